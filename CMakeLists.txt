@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.25)
+project(tickwork VERSION 0.1.0 DESCRIPTION "A job scheduler for C++20" LANGUAGES CXX)
+
+if(PROJECT_IS_TOP_LEVEL)
+  option(BUILD_TESTING "Build the tests" ON)
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  endif()
+endif()
+option(TICKWORK_SAMPLES "Build the samples" ${PROJECT_IS_TOP_LEVEL})
+option(TICKWORK_BENCH "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(TICKWORK_CLI "Build the tickwork command" ${PROJECT_IS_TOP_LEVEL})
+option(TICKWORK_INSTALL "Generate install rules" ${PROJECT_IS_TOP_LEVEL})
+option(TICKWORK_WERROR "Treat warnings as errors" OFF)
+
+include(GNUInstallDirs)
+include(cmake/targets.cmake)
+
+find_package(Threads REQUIRED)
+find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS json)
+find_package(fmt CONFIG REQUIRED)
+find_package(spdlog CONFIG REQUIRED)
+find_package(absl CONFIG REQUIRED)
+find_package(SQLite3 3.35 REQUIRED)
+
+add_subdirectory(core)
+
+if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
