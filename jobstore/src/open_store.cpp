@@ -1,0 +1,21 @@
+#include <fmt/core.h>
+
+#include <tickwork/open_store.hpp>
+
+namespace tickwork {
+namespace {
+
+[[noreturn]] void throw_not_built_in(std::string_view store) {
+  throw InvalidArgument{fmt::format("the {} store is not built in to this copy of Tickwork", store)};
+}
+
+}  // namespace
+
+std::shared_ptr<JobStore> open_store(std::string_view url, OpenMode /*mode*/) {
+  if (url.starts_with("postgresql://") || url.starts_with("postgres://")) throw_not_built_in("PostgreSQL");
+  if (url.starts_with("redis://") || url.starts_with("rediss://")) throw_not_built_in("Redis");
+  // The text is not repeated: a mistyped URL may hold a password anywhere.
+  throw InvalidArgument{"a store URL is ram:, sqlite:PATH, postgresql://... or redis://..."};
+}
+
+}  // namespace tickwork
