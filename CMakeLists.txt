@@ -24,6 +24,7 @@ find_package(absl CONFIG REQUIRED)
 find_package(SQLite3 3.35 REQUIRED)
 
 add_subdirectory(core)
+add_subdirectory(triggers)
 add_subdirectory(jobstore)
 
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
