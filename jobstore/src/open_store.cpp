@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <tickwork/open_store.hpp>
+#include <tickwork/ram_job_store.hpp>
 
 namespace tickwork {
 namespace {
@@ -12,6 +13,7 @@ namespace {
 }  // namespace
 
 std::shared_ptr<JobStore> open_store(std::string_view url, OpenMode /*mode*/) {
+  if (url == "ram:") return std::make_shared<RAMJobStore>();
   if (url.starts_with("postgresql://") || url.starts_with("postgres://")) throw_not_built_in("PostgreSQL");
   if (url.starts_with("redis://") || url.starts_with("rediss://")) throw_not_built_in("Redis");
   // The text is not repeated: a mistyped URL may hold a password anywhere.
