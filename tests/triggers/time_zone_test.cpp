@@ -94,6 +94,17 @@ TEST_F(MachineZone, IsRecognisedInACopiedFile) {
   EXPECT_THROW(TimeZone{}, InvalidArgument);
 }
 
+TEST_F(MachineZone, IsRecognisedWhenMountedOverUtc) {
+  const std::filesystem::path root = ::testing::TempDir() + "tickwork-mount-" + std::to_string(getpid());
+  std::filesystem::create_directories(root / "zoneinfo/Etc");
+  std::filesystem::copy_file("/usr/share/zoneinfo/Asia/Tokyo", root / "zoneinfo/Etc/UTC");
+  set("TZ", root / "zoneinfo/Etc/UTC");
+  EXPECT_EQ(TimeZone{}.offset(vectors::instant("2027-01-01T00:00:00Z")), std::chrono::hours{9});
+  std::filesystem::remove_all(root);
+  set("TZ", "/usr/share/zoneinfo/Etc/UTC");
+  EXPECT_EQ(TimeZone{}.name(), "Etc/UTC");
+}
+
 TEST_F(MachineZone, NeverFallsBackToUtc) {
   set("TZ", "CET-1CEST,M3.5.0,M10.5.0/3");
   EXPECT_THROW(TimeZone{}, InvalidArgument);

@@ -33,7 +33,8 @@ std::string zone_name_of_copy(const std::filesystem::path& copy) {
   const std::uintmax_t size = std::filesystem::file_size(copy, error);
   if (error) return {};
   for (const auto& entry : std::filesystem::recursive_directory_iterator{"/usr/share/zoneinfo", error}) {
-    if (entry.is_symlink(error) || entry.file_size(error) != size) continue;
+    if (entry.is_symlink(error) || entry.file_size(error) != size || std::filesystem::equivalent(entry, copy, error))
+      continue;
     if (zone_file_bytes(entry) == zone_file_bytes(copy)) return zone_name_in(entry);
   }
   return {};
@@ -44,7 +45,9 @@ std::string zone_name_of_file(const std::filesystem::path& file) {
   // The C library, and so every other program on the machine, takes a missing file for UTC.
   if (file == "/etc/localtime" && !std::filesystem::exists(file, error)) return "UTC";
   std::string name = zone_name_in(std::filesystem::canonical(file, error));
-  if (name.empty()) name = zone_name_of_copy(file);
+  // Mounting a host's /etc/localtime in a container puts it in the place of the link's target, which is UTC's file.
+  const bool mounted_over = name.ends_with("UTC") && !zone_file_bytes(file).ends_with("\nUTC0\n");
+  if (name.empty() || mounted_over) name = zone_name_of_copy(file);
   if (!name.empty()) return name;
   throw InvalidArgument{fmt::format(
       "the machine's time zone, {}, has no IANA name: name a zone, or set TZ to one such as Europe/Berlin or UTC",
