@@ -66,22 +66,24 @@ class RandomCron {
  private:
   int pick(int low, int high) { return low + static_cast<int>(random_() % static_cast<unsigned>(high - low + 1)); }
 
+  void add_item(RandomField& made, int low, int high) {
+    const int form = pick(0, 5);
+    const int first = form < 2 ? low : pick(low, high);
+    const int last = form < 3 ? high : form == 3 ? first : pick(dialect_ == CronDialect::quartz ? low : first, high);
+    const int step = form == 1 || form == 2 || form == 5 ? pick(1, (high - low) / 2) : 1;
+    const std::array forms{
+        std::string{"*"},      fmt::format("*/{}", step),         fmt::format("{}/{}", first, step),
+        std::to_string(first), fmt::format("{}-{}", first, last), fmt::format("{}-{}/{}", first, last, step)};
+    made.text += (made.text.empty() ? "" : ",") + forms[static_cast<std::size_t>(form)];
+    for (int value = first, count = 0;; value = value == high ? low : value + 1, ++count) {
+      if (count % step == 0) made.values.insert(value);
+      if (value == last) break;
+    }
+  }
+
   RandomField field(int low, int high) {
     RandomField made;
-    for (int items = pick(1, 2); items > 0; --items) {
-      const int form = pick(0, 5);
-      const int first = form < 2 ? low : pick(low, high);
-      const int last = form < 3 ? high : form == 3 ? first : pick(dialect_ == CronDialect::quartz ? low : first, high);
-      const int step = form == 1 || form == 2 || form == 5 ? pick(1, (high - low) / 2) : 1;
-      const std::array forms{
-          std::string{"*"},      fmt::format("*/{}", step),         fmt::format("{}/{}", first, step),
-          std::to_string(first), fmt::format("{}-{}", first, last), fmt::format("{}-{}/{}", first, last, step)};
-      made.text += (made.text.empty() ? "" : ",") + forms[static_cast<std::size_t>(form)];
-      for (int value = first, count = 0;; value = value == high ? low : value + 1, ++count) {
-        if (count % step == 0) made.values.insert(value);
-        if (value == last) break;
-      }
-    }
+    for (int items = pick(1, 2); items > 0; --items) add_item(made, low, high);
     return made;
   }
 
