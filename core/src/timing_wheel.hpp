@@ -38,20 +38,15 @@ class TimingWheel {
   /// Moves on to earliest(), and passes the hooks of that tick, if any, to `sink` in the order of their insertion.
   /// The wheel must not be empty.
   void turn(auto&& sink) {
-    const std::size_t index = first_index();
-    TimeList& slot = slots_[index];
-    cursor_ = tick_of(slot.time());
-    TimeHook* hook = &slot.front();
-    slot.reset();
-    vacate(index);
-    while (hook != &slot) {
-      TimeHook* next = hook->next_;
-      if (!insert(*hook)) {
-        hook->set_home(TimeHook::nowhere);
-        sink(*hook);
-      }
-      hook = next;
-    }
+    cursor_ = tick_of(earliest());
+    empty_first_slot([&](TimeHook& hook) {
+      if (!insert(hook)) sink(hook);
+    });
+  }
+
+  /// Passes every hook to `sink`, hooks of one time in the order of their insertion.
+  void clear(auto&& sink) {
+    while (!empty()) empty_first_slot(sink);
   }
 
   /// Brings the cursor as near to `now` as it can get without a turn, so that new hooks are sorted finely.
@@ -109,6 +104,18 @@ class TimingWheel {
     if (occupied_[level] == 0) levels_ &= ~bit(level);
   }
 
+  void empty_first_slot(auto&& sink) {
+    const std::size_t index = first_index();
+    TimeList& slot = slots_[index];
+    TimeHook* hook = &slot.front();
+    slot.reset();
+    vacate(index);
+    while (hook != &slot) {
+      hook->set_home(TimeHook::nowhere);
+      sink(*std::exchange(hook, hook->next_));
+    }
+  }
+
   /// Seen from an earlier cursor, all the finer levels fall into the one slot that holds the old cursor.
   void rewind(std::uint64_t tick) {
     const std::size_t target = index_of(std::exchange(cursor_, tick));
@@ -129,6 +136,8 @@ class TimingWheel {
 /// A wheel that feeds a heap: hooks leave in exact order, and among equals first in, first out.
 class TimeQueue {
  public:
+  bool empty() const { return far_.empty() && near_.empty(); }
+
   void push(TimeHook& hook) {
     if (!far_.insert(hook)) near_.push(hook);
   }
@@ -150,6 +159,15 @@ class TimeQueue {
     if (first && first->time() <= now) return first;
     far_.follow(now);
     return nullptr;
+  }
+
+  /// Passes every hook to `sink`, hooks of one time in the order of their arrival.
+  void clear(auto&& sink) {
+    while (TimeHook* hook = near_.front()) {
+      near_.erase(*hook);
+      sink(*hook);
+    }
+    far_.clear(sink);
   }
 
  private:
