@@ -20,7 +20,8 @@ std::vector<TimePoint> preview_times(const Trigger& trigger, const Calendar* cal
   const detail::Plan plan{timing, start, jitter, calendar};
 
   if (timing.times) {
-    const auto first = plan.next_after(std::min(after, start - Duration{1}));
+    // A calendar can move a time to before the start, but not to before the trigger was scheduled.
+    const auto first = plan.next_after((trigger.start() ? earliest_time : now) - Duration{1});
     const std::uint64_t past = first && *first <= after ? plan.slots_until(*first, after).count : 0;
     count = std::min(count, *timing.times - std::min(past, *timing.times));
   }
