@@ -27,6 +27,8 @@ tickwork_dependency(SQLite3 3.35)
 add_subdirectory(core)
 add_subdirectory(triggers)
 add_subdirectory(jobstore)
+add_subdirectory(listeners)
+add_subdirectory(tickwork)
 
 if(TICKWORK_INSTALL)
   tickwork_install_package()
