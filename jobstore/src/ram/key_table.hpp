@@ -15,10 +15,15 @@ class KeyTable {
  public:
   std::size_t size() const { return size_; }
 
-  void prefetch(const RecordKey& key) const {
+  /// Unless this and its wrappers are inlined, g++ finds that they have no effect, and drops the calls.
+  [[gnu::always_inline]] void prefetch(const RecordKey& key) const {
     const std::size_t slot = home(mark_of(key));
     __builtin_prefetch(&marks_[slot]);
     __builtin_prefetch(&values_[slot]);
+    // A probe or an erase often runs on into the next cache line.
+    const std::size_t further = std::min(slot + 6, marks_.size() - 1);
+    __builtin_prefetch(&marks_[further]);
+    __builtin_prefetch(&values_[further]);
   }
 
   /// Null if there is none.

@@ -6,7 +6,6 @@
 #include <optional>
 
 namespace tickwork::ram {
-namespace {
 
 struct IndexRow {
   /// The owner or the calendar; none in the index by key.
@@ -16,6 +15,8 @@ struct IndexRow {
   bool operator==(const IndexRow&) const = default;
   bool operator<(const IndexRow& other) const { return value != other.value ? value < other.value : key < other.key; }
 };
+
+namespace {
 
 std::optional<IndexRow> row_of(const Record* record, Scan::By by) {
   if (!record) return std::nullopt;

@@ -11,10 +11,6 @@ constexpr std::size_t lookahead = 16;
 
 }  // namespace
 
-void Tables::prefetch(const RecordId& id) const {
-  can_wait(id.kind) ? table(id.kind).entries.prefetch(id.key) : table(id.kind).records.prefetch(id.key);
-}
-
 StoredRecord Tables::find(RecordKind kind, const RecordKey& key) const {
   if (can_wait(kind)) {
     const Entry* entry = table(kind).entries.find(key);

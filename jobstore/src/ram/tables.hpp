@@ -43,7 +43,9 @@ class Tables {
   Table& table(RecordKind kind) { return tables_[static_cast<std::size_t>(kind)]; }
   const Table& table(RecordKind kind) const { return tables_[static_cast<std::size_t>(kind)]; }
 
-  void prefetch(const RecordId& id) const;
+  [[gnu::always_inline]] void prefetch(const RecordId& id) const {
+    can_wait(id.kind) ? table(id.kind).entries.prefetch(id.key) : table(id.kind).records.prefetch(id.key);
+  }
   StoredRecord find(RecordKind kind, const RecordKey& key) const;
   void write_record(Table& target, Change& change);
   void write_entry(Table& target, Change& change);
