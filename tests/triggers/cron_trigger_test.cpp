@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
 #include <tickwork/cron_trigger.hpp>
+#include <tickwork/definitions.hpp>
 
-#include "../../triggers/src/cron/cron_schedule.hpp"
 #include "shared_vectors.hpp"
 
 namespace tickwork {
@@ -70,7 +70,7 @@ TEST(CronTrigger, ComesBackFromWhatIsStored) {
         CronTrigger{"0 30 2 * * ?", "Europe/Berlin"},
         CronTrigger{CronExpression::from_crontab("~ */90 * * *", 7).expression, "UTC"}}) {
     const Schedule& before = trigger.schedule();
-    const auto after = detail::cron_schedule_from(before.parameters().merged_with(before.resolved()));
+    const auto after = trigger_from_data(to_data(trigger)).timing().schedule;
     EXPECT_EQ(after->parameters(), before.parameters());
     EXPECT_EQ(after->resolved(), before.resolved());
     EXPECT_EQ(after->next_after(now, now), before.next_after(now, now));

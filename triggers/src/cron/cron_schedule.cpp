@@ -1,5 +1,3 @@
-#include "cron_schedule.hpp"
-
 #include <algorithm>
 #include <tickwork/cron_trigger.hpp>
 
@@ -51,13 +49,6 @@ class CronSchedule final : public Schedule {
   TimeZone zone_;
 };
 
-CronExpression stored_cron_expression(const JobData& stored) {
-  const auto text = stored.get<std::string>("expression");
-  if (stored.get_or("lenient", false)) return CronExpression::from_crontab(text).expression;
-  if (!stored.contains("dialect")) return CronExpression{text};
-  return CronExpression{text, cron_dialect_named(stored.get<std::string>("dialect"))};
-}
-
 }  // namespace
 
 CronTrigger::CronTrigger(std::string_view text, TimeZone zone) : CronTrigger{CronExpression{text}, zone} {}
@@ -69,11 +60,5 @@ CronTrigger::CronTrigger(std::string_view text, CronDialect dialect) : CronTrigg
 
 CronTrigger::CronTrigger(CronExpression expression, TimeZone zone)
     : Trigger{std::make_shared<const CronSchedule>(std::move(expression), zone)} {}
-
-std::shared_ptr<const Schedule> detail::cron_schedule_from(const JobData& stored) {
-  const TimeZone zone = stored.contains("zone") ? TimeZone{stored.get<std::string>("zone")}
-                                                : TimeZone::resolved(stored.get_or<std::string>("machine_zone", ""));
-  return std::make_shared<const CronSchedule>(stored_cron_expression(stored), zone);
-}
 
 }  // namespace tickwork
