@@ -20,6 +20,7 @@ using Setter = void (*)(Draft&, const Property&);
 /// A stray backslash joins the next line to a value, so only a plain word is sure to hold no password.
 std::string not_this(const Property& property) {
   const bool plain = property.value.size() <= 80 && property.value.find_first_of("=:@/ \t") == std::string::npos;
+  if (property.value.starts_with('"')) return ", without quotes";
   if (plain) return fmt::format(", not \"{}\"", printable(property.value));
   return property.value.find('#') == std::string::npos ? "" : "; a comment needs a line of its own";
 }
@@ -60,7 +61,18 @@ AnyDuration to_duration(const Property& property) {
 
 const std::string& to_text(const Property& property) {
   if (property.value.empty()) throw InvalidArgument{"has no value"};
+  if (property.value.starts_with('"') || property.value.starts_with('\'')) {
+    throw InvalidArgument{"must be written without quotes"};
+  }
   return property.value;
+}
+
+/// A path or URL, which would lead somewhere else with a comment as part of it.
+const std::string& to_location(const Property& property) {
+  if (property.value.find(" #") != std::string::npos || property.value.find("\t#") != std::string::npos) {
+    throw InvalidArgument{"ends in a comment, which needs a line of its own"};
+  }
+  return to_text(property);
 }
 
 std::string cited(const Property& property) { return property.place + ": " + printable(property.key); }
@@ -75,7 +87,7 @@ void set_name(Draft& draft, const Property& property) {
 void set_threads(Draft& draft, const Property& property) { draft.factory.options.threads = to_count(property, 1); }
 
 void set_store_url(Draft& draft, const Property& property) {
-  if (to_text(property).starts_with("jdbc:")) {
+  if (to_location(property).starts_with("jdbc:")) {
     throw InvalidArgument{"is a JDBC URL: write postgresql://user:password@host/database or sqlite:PATH"};
   }
   draft.factory.store_url = property.value;
@@ -153,7 +165,7 @@ std::vector<Rule> own_rules() {
       {"tickwork.distrust_early_clock", [](Draft& d, P p) { d.factory.options.distrust_early_clock = to_flag(p); }},
       {"tickwork.distrust_clock_jumps", [](Draft& d, P p) { d.factory.options.distrust_clock_jumps = to_flag(p); }},
       {"tickwork.logging", [](Draft& d, P p) { d.factory.logging = to_flag(p); }},
-      {"tickwork.audit.path", [](Draft& d, P p) { d.factory.audit_path = to_text(p); }},
+      {"tickwork.audit.path", [](Draft& d, P p) { d.factory.audit_path = to_location(p); }},
       {"tickwork.audit.include_data", [](Draft& d, P p) { d.factory.audit_options.include_data = to_flag(p); }},
       {"tickwork.audit.rotate_bytes", [](Draft& d, P p) { d.factory.audit_options.rotate_bytes = to_count(p, 1); }},
       {"tickwork.audit.keep_files", [](Draft& d, P p) { d.factory.audit_options.keep_files = to_count(p, 0); }},

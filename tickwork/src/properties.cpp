@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/locale/encoding_utf.hpp>
 #include <boost/spirit/home/x3.hpp>
 #include <cerrno>
@@ -67,7 +67,8 @@ std::size_t line_breaks(Position first, Position last) {
 }  // namespace
 
 std::vector<Property> read_properties(const std::filesystem::path& path) {
-  const std::string text = contents_of(path);
+  // Text that was pasted from a web page has no-break spaces for blanks.
+  const std::string text = boost::algorithm::replace_all_copy(contents_of(path), "\u00A0", " ");
   const std::string name = printable(path.native());
   if (text.find('\0') != std::string::npos) {
     throw InvalidArgument{name + " holds NUL bytes, as UTF-16 does: save it as UTF-8"};
@@ -85,6 +86,7 @@ std::vector<Property> read_properties(const std::filesystem::path& path) {
     }
     properties.push_back(std::move(property));
   }
+  if (properties.empty()) throw InvalidArgument{name + " sets nothing; for the defaults, write tickwork.store = ram:"};
   return properties;
 }
 
