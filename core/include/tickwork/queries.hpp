@@ -163,6 +163,9 @@ struct NodeInfo {
 
 /// The state of the whole store, whichever node is asked.
 struct Status {
+  /// A backlog of this count may be larger.
+  static constexpr std::uint64_t backlog_count_limit = 100'000;
+
   TimePoint now;
   std::uint64_t jobs = 0;
   std::uint64_t triggers = 0;

@@ -67,6 +67,8 @@ struct TriggerRecord final : RecordOf<RecordKind::trigger> {
   Ref<const TriggerDefinition> definition;
   JobData data;
   TimePoint start;
+  /// How far MisfirePolicy::restart has moved the grid from `start`.
+  Duration start_shift{};
   /// None once it has finished, and while a fixed delay waits for its run to end.
   std::optional<TimePoint> next;
   std::optional<TimePoint> previous;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -49,5 +50,8 @@ class Schedule {
   /// In English, to follow the word "Runs": "every 15 minutes", "at 02:30 every day, Europe/Berlin time".
   virtual std::string describe() const = 0;
 };
+
+/// The schedule of every one-shot: its only slot is the start.
+std::shared_ptr<const Schedule> once_schedule();
 
 }  // namespace tickwork

@@ -9,24 +9,6 @@
 namespace tickwork {
 namespace {
 
-class OnceSchedule final : public Schedule {
- public:
-  std::string_view kind() const override { return "once"; }
-  JobData parameters() const override { return {}; }
-  Recurrence recurrence() const override { return Recurrence::once; }
-  std::optional<TimePoint> next_after(TimePoint after, TimePoint start) const override {
-    return after < start && start <= latest_time ? std::optional{start} : std::nullopt;
-  }
-  Slots slots_until(TimePoint first, TimePoint, TimePoint) const override { return {first, 1}; }
-  std::string describe() const override { return "once"; }
-};
-
-/// It owns nothing, so copies touch no shared counter, and it outlives triggers in static storage.
-std::shared_ptr<const Schedule> once_schedule() {
-  static const auto* const schedule = new OnceSchedule;
-  return {std::shared_ptr<void>{}, schedule};
-}
-
 class FixedRateSchedule final : public Schedule {
  public:
   explicit FixedRateSchedule(Duration interval) : interval_{interval} {}
