@@ -1,3 +1,4 @@
+#include <tickwork/calendars.hpp>
 #include <tickwork/cron_trigger.hpp>
 #include <tickwork/simple_trigger.hpp>
 
@@ -121,6 +122,15 @@ TEST_F(TimerSchedules, TriggersThatATimerCannotFollowAreRefused) {
   EXPECT_THROW(timer.schedule(hourly_.ending_at(start - 1s), noting()), InvalidArgument);
   EXPECT_THROW(timer.schedule(hourly_.with_calendar("holidays"), noting()), InvalidArgument);
   EXPECT_THROW(timer.schedule(hourly_.with_jitter(1min), noting()), InvalidArgument);
+}
+
+TEST_F(TimerSchedules, ACalendarThatIsPassedExcludesSlots) {
+  Timer timer{options()};
+  const std::vector weekend{std::chrono::Saturday, std::chrono::Sunday};
+  timer.schedule(SimpleTrigger::every(24h).with_calendar("weekend"), noting(),
+                 std::make_shared<WeeklyCalendar>(weekend, TimeZone{"UTC"}));
+  clock_->advance(100h);
+  EXPECT_EQ(runs_, (Times{0h, 72h, 96h}));
 }
 
 TEST_F(TimerSchedules, JitterIsWhatThePreviewShows) {

@@ -61,8 +61,9 @@ class TimerTask {
     if constexpr (std::is_pointer_v<Callable>) {
       if (!callable) throw InvalidArgument{"a timer's task is a null pointer"};
     }
-    if constexpr (sizeof(Callable) <= sizeof(Storage) && alignof(Callable) <= alignof(void*) &&
-                  std::is_nothrow_move_constructible_v<Callable>) {
+    constexpr bool fits = sizeof(Callable) <= sizeof(Storage);
+    constexpr bool aligned = alignof(Callable) <= alignof(void*);
+    if constexpr (fits && aligned && std::is_nothrow_move_constructible_v<Callable>) {
       hold(std::move(callable));
     } else {
       hold([boxed = std::make_unique<Callable>(std::move(callable))](const TimerHandle& self) { call(*boxed, self); });
