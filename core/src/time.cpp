@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/compile.h>
 
 #include <array>
 #include <tickwork/error.hpp>
@@ -19,11 +19,26 @@ std::string format_time(TimePoint time) {
   const std::chrono::year_month_day date{day};
   const std::chrono::hh_mm_ss clock{time - day};
   const auto micros = clock.subseconds().count();
-  std::string fraction;
-  if (micros != 0) fraction = micros % 1000 == 0 ? fmt::format(".{:03}", micros / 1000) : fmt::format(".{:06}", micros);
-  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}{}Z", int{date.year()}, unsigned{date.month()},
-                     unsigned{date.day()}, clock.hours().count(), clock.minutes().count(), clock.seconds().count(),
-                     fraction);
+  // Digit by digit, because every line of an audit trail has several times, and a format string is slow.
+  std::array<char, 32> text{};
+  char* end = fmt::format_to(text.data(), FMT_COMPILE("{:04}"), int{date.year()});
+  const auto add = [&end](char before, std::int64_t number, int digits) {
+    *end = before;
+    for (int place = digits; place > 0; --place, number /= 10) end[place] = static_cast<char>('0' + number % 10);
+    end += 1 + digits;
+  };
+  add('-', unsigned{date.month()}, 2);
+  add('-', unsigned{date.day()}, 2);
+  add('T', clock.hours().count(), 2);
+  add(':', clock.minutes().count(), 2);
+  add(':', clock.seconds().count(), 2);
+  if (micros % 1000 != 0) {
+    add('.', micros, 6);
+  } else if (micros != 0) {
+    add('.', micros / 1000, 3);
+  }
+  *end++ = 'Z';
+  return {text.data(), end};
 }
 
 std::string format_duration(Duration duration) {

@@ -55,7 +55,11 @@ Line& Line::text(std::string_view name, std::string_view bytes) {
   return *this;
 }
 
-Line& Line::time(std::string_view name, TimePoint time) { return text(name, format_time(time)); }
+Line& Line::time(std::string_view name, TimePoint time) {
+  begin_member(name);
+  json_.append(1, '"').append(format_time(time)).push_back('"');
+  return *this;
+}
 
 Line& Line::value(std::string_view name, const Value& value) {
   begin_member(name);

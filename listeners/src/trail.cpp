@@ -134,10 +134,12 @@ void Trail::flush() {
 
 /// Finds out what others have done since the last turn: written, died in mid-line, rotated, moved or emptied the file.
 void Trail::follow_path() {
-  struct stat found {};
-  if (::stat(path_.c_str(), &found) != 0 || found.st_ino != file_->inode() || std::cmp_less(found.st_size, size_)) {
+  // Asking for the file's times, as stat does, would make the next write update them on disk.
+  struct statx found {};
+  if (::statx(AT_FDCWD, path_.c_str(), 0, STATX_INO | STATX_SIZE, &found) != 0 || found.stx_ino != file_->inode() ||
+      found.stx_size < size_) {
     reopen();
-  } else if (std::cmp_greater(found.st_size, size_)) {
+  } else if (found.stx_size > size_) {
     end_torn_line(*file_);
   }
 }

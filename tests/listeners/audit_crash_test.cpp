@@ -172,6 +172,7 @@ TEST_F(AuditCrash, ALateReportOfAClosedRunDoesNotCloseItAgain) {
 
 TEST_F(AuditCrash, OfTwoBusyProcessesAgainAndAgain) {
   std::vector<std::pair<JobDetail, Trigger>> work;
+  work.reserve(1500);
   for (int i = 0; i < 1500; ++i) {
     work.emplace_back(JobDetail{.key = std::to_string(i), .type = "work"}, SimpleTrigger::at(earliest_time + 24h));
   }
