@@ -100,7 +100,8 @@ int main() {
     first_life();
     return 0;
   }
-  ::waitpid(shop, nullptr, 0);
+  int status = 0;
+  if (shop < 0 || ::waitpid(shop, &status, 0) < 0 || !WIFSIGNALED(status) || WTERMSIG(status) != SIGKILL) return 1;
 
   say() << "2. It is down for 3 seconds. Reports and a time-out fall due.\n";
   std::this_thread::sleep_for(3s);

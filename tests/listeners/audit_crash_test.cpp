@@ -161,6 +161,32 @@ TEST_F(AuditCrash, ALivingWritersRunIsLeftToIt) {
   EXPECT_EQ(column("run_ended", "outcome"), Words{"succeeded"});
 }
 
+TEST_F(AuditCrash, AClaimedRunThatEndsUnheardIsClosedAtALaterRun) {
+  const auto clock = std::make_shared<ManualClock>(std::chrono::sys_days{2027y / 3 / 1});
+  const auto shared = open_store("ram:");
+  Scheduler first{shared, {.clock = clock}};
+  first.register_job("work", [&](JobExecutionContext& /*context*/) { clock->sleep_for(10s); });
+  schedule(first);
+  {
+    const auto short_lived = audit();
+    first.add_listener(short_lived);
+    first.start();
+    clock->settle();
+    first.remove_listener(short_lived);
+  }
+
+  Scheduler second{shared, {.clock = clock}};
+  second.register_job("other", succeed);
+  second.schedule_job({.key = "b", .type = "other"}, SimpleTrigger::after(1min));
+  second.add_listener(audit());
+  second.start();
+  EXPECT_TRUE(events("run_ended").empty());
+  clock->advance(2min);
+  EXPECT_EQ(column("run_ended", "job"), (Words{"a", "b"}));
+  EXPECT_EQ(column("run_ended", "outcome"), (Words{"succeeded", "succeeded"}));
+  expect_each_start_closed_once();
+}
+
 TEST_F(AuditCrash, ALateReportOfAClosedRunDoesNotCloseItAgain) {
   live_and_die(crash, schedule);
   live(succeed);
