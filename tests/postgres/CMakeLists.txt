@@ -15,3 +15,9 @@ tickwork_compile_options(tickwork_test_postgres)
 target_compile_definitions(tickwork_test_postgres PRIVATE TICKWORK_POSTGRES_PROGRAMS="${programs}")
 target_include_directories(tickwork_test_postgres PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(tickwork_test_postgres PUBLIC PkgConfig::TICKWORK_LIBPQ Threads::Threads)
+
+# The tests share one server, so CTest runs the program as a whole.
+file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+tickwork_program(postgres_tests SOURCES ${sources} LIBRARIES tickwork::jobstore tickwork_test_postgres GTest::gtest_main)
+add_test(NAME postgres_tests COMMAND postgres_tests)
+set_tests_properties(postgres_tests PROPERTIES TIMEOUT 900)
