@@ -136,9 +136,14 @@ class LineReader {
     if (name == "CRON_TZ") zone_ = value.empty() ? std::nullopt : std::optional{TimeZone{value}};
     if (name == "RANDOM_DELAY") set_random_delay(value);
     if (name.starts_with("TICKWORK_")) set_own(setting);
-    if (!environment_.contains(name) && environment_.size() == Crontab::max_settings) {
-      throw InvalidArgument{fmt::format("a crontab may set {} variables", Crontab::max_settings)};
+    const Value* old = environment_.find(name);
+    const std::size_t bytes =
+        settings_bytes_ + value.size() + (old ? 0 : name.size()) - (old ? old->as<std::string>().size() : 0);
+    if (bytes > Crontab::max_line_bytes || (!old && environment_.size() == Crontab::max_settings)) {
+      throw InvalidArgument{fmt::format("a crontab may set {} variables, of {} bytes together", Crontab::max_settings,
+                                        Crontab::max_line_bytes)};
     }
+    settings_bytes_ = bytes;
     environment_.set(name, value);
   }
 
@@ -226,6 +231,7 @@ class LineReader {
   }
 
   JobData environment_;
+  std::size_t settings_bytes_ = 0;
   std::optional<TimeZone> zone_;
   Duration random_delay_{};
   bool catches_up_ = false;

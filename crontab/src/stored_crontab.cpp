@@ -151,27 +151,31 @@ void make_jobs_match(Scheduler& client, const std::vector<CrontabEntry>& entries
 
 }  // namespace
 
-StoredCrontab::StoredCrontab(std::shared_ptr<JobStore> store)
-    : store_{std::move(store)}, name_{own_table}, type_{command_job_type} {}
+StoredCrontab::StoredCrontab(std::shared_ptr<JobStore> store, std::shared_ptr<Clock> clock)
+    : store_{std::move(store)}, clock_{std::move(clock)}, name_{own_table}, type_{command_job_type} {}
 
-StoredCrontab::StoredCrontab(std::shared_ptr<JobStore> store, const std::filesystem::path& file)
+StoredCrontab::StoredCrontab(std::shared_ptr<JobStore> store, const std::filesystem::path& file,
+                             std::shared_ptr<Clock> clock)
     : store_{std::move(store)},
+      clock_{std::move(clock)},
       name_{fmt::format("{}:{}", own_table, to_utf8(absolute(file).lexically_normal().native()))},
       type_{name_} {}
 
+Scheduler StoredCrontab::make_client() const { return Scheduler{store_, {.name = name_, .clock = clock_}}; }
+
 std::optional<std::string> StoredCrontab::text() const {
-  auto kept = read_kept(Scheduler{store_, {.name = name_}});
+  auto kept = read_kept(make_client());
   return kept ? std::optional{std::move(kept->text)} : std::nullopt;
 }
 
 void StoredCrontab::install(const Crontab& table) {
-  Scheduler client{store_, {.name = name_}};
+  Scheduler client = make_client();
   write_kept(client, {table.text(), ordinals_for(table, read_kept(client), name_)});
   refresh();
 }
 
 void StoredCrontab::refresh() {
-  Scheduler client{store_, {.name = name_}};
+  Scheduler client = make_client();
   // Where two installs cross, the later text wins whole.
   for (std::optional<Kept> kept = read_kept(client);;) {
     make_jobs_match(client, stored_entries(kept, *this));
@@ -181,14 +185,14 @@ void StoredCrontab::refresh() {
 }
 
 bool StoredCrontab::remove() {
-  Scheduler client{store_, {.name = name_}};
+  Scheduler client = make_client();
   const bool existed = client.delete_job(text_key(client)) != Removal::not_found;
   refresh();
   return existed;
 }
 
 void StoredCrontab::boot(Scheduler& scheduler) {
-  const std::vector<CrontabEntry> entries = stored_entries(read_kept(Scheduler{store_, {.name = name_}}), *this);
+  const std::vector<CrontabEntry> entries = stored_entries(read_kept(make_client()), *this);
   if (entries.empty()) return;
   const Status status = scheduler.status();
   const bool runs_elsewhere = std::ranges::any_of(

@@ -28,6 +28,7 @@ struct CrontabEntry {
 class Crontab {
  public:
   static constexpr std::size_t max_bytes = 900'000;
+  /// Of one line, and of all the variables that one line sees.
   static constexpr std::size_t max_line_bytes = 65'536;
   static constexpr std::size_t max_entries = 10'000;
   static constexpr std::size_t max_settings = 1000;
@@ -53,10 +54,10 @@ class StoredCrontab {
   /// Each table's text is kept by a job in this group, which never runs.
   static constexpr std::string_view text_group = "crontab-text";
 
-  /// The store's own table, "crontab". Its jobs have the type command_job_type.
-  explicit StoredCrontab(std::shared_ptr<JobStore> store);
+  /// The store's own table, "crontab". Its jobs have the type command_job_type. A null clock is the system's.
+  explicit StoredCrontab(std::shared_ptr<JobStore> store, std::shared_ptr<Clock> clock = {});
   /// The table "crontab:`file`". Its jobs have that name as their type too, so they run only where it is registered.
-  StoredCrontab(std::shared_ptr<JobStore> store, const std::filesystem::path& file);
+  StoredCrontab(std::shared_ptr<JobStore> store, const std::filesystem::path& file, std::shared_ptr<Clock> clock = {});
 
   const std::string& name() const { return name_; }
   const std::string& job_type() const { return type_; }
@@ -78,7 +79,11 @@ class StoredCrontab {
   void boot(Scheduler& scheduler);
 
  private:
+  /// It declares under the table's name, so that no application's prune() takes the lines.
+  Scheduler make_client() const;
+
   std::shared_ptr<JobStore> store_;
+  std::shared_ptr<Clock> clock_;
   std::string name_;
   std::string type_;
 };
