@@ -11,8 +11,6 @@
 namespace tickwork::cli {
 namespace {
 
-constexpr Option trigger_option{"--trigger", "", "NAME is a trigger, even if a job has that name"};
-
 void answer_done(const Call& call, const std::string& verb, const Subject& subject) {
   const char* kind = subject.is_job ? "job" : "trigger";
   answer(call, fmt::format("{} {} {}", verb, kind, quoted_key(subject.key)),
@@ -56,7 +54,6 @@ void change_pause(const Call& call) {
 }
 
 void trigger_now(const Call& call) {
-  call.required("NAME");
   const auto data = call.parsed("--data", [](const std::string& text) { return parse_json(text).as<JobData>("it"); });
   Scheduler scheduler = client_of(call, OpenMode::existing);
   const Key job = job_named(call, scheduler);
@@ -104,7 +101,6 @@ void refuse_crontab_line(const Scheduler& scheduler, const Subject& subject) {
 }
 
 void remove_subject(const Call& call) {
-  call.required("NAME");
   Scheduler scheduler = client_of(call, OpenMode::existing);
   const Subject subject = subject_named(call, scheduler);
   refuse_crontab_line(scheduler, subject);
@@ -115,7 +111,7 @@ void remove_subject(const Call& call) {
 }
 
 std::vector<Option> pause_options() {
-  return {{"NAME", "", "A job or a trigger"},
+  return {{"[NAME]", "", "A job or a trigger"},
           {"-g,--group", "GROUP", "The group of NAME; or with no NAME, all the jobs of this group"},
           trigger_option,
           {"--all", "", "Everything in the store"}};

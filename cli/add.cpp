@@ -88,6 +88,9 @@ JobDetail job_of(const Call& call) {
 void add_job(const Call& call) {
   const JobDetail job = job_of(call);
   const Trigger trigger = trigger_of(call);
+  if (call.has("--cron") && !trigger.next_after(std::chrono::system_clock::now())) {
+    throw InvalidArgument{"--cron: it will never fire: " + trigger.describe()};
+  }
   Scheduler scheduler = client_of(call, OpenMode::create);
   std::optional<TimePoint> first;
   try {

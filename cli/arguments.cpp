@@ -24,11 +24,18 @@ constexpr const char* overview = R"(Examples:
 The default store is sqlite:$XDG_STATE_HOME/tickwork/tickwork.db, usually under ~/.local/state.
 The exit status is 0, 1 for a failure, or 2 for a wrong call.)";
 
+bool is_positional(const Option& option) { return !option.names.starts_with('-'); }
+bool is_bracketed(const Option& option) { return option.names.starts_with('['); }
+
+std::string names_of(const Option& option) {
+  return std::string{is_bracketed(option) ? option.names.substr(1, option.names.size() - 2) : option.names};
+}
+
 void declare_options(CLI::App& app, std::span<const Option> options) {
   for (const Option& option : options) {
-    const std::string names{option.names};
+    const std::string names = names_of(option);
     const std::string help{option.help};
-    if (option.value.empty() && names.starts_with('-')) {
+    if (option.value.empty() && !is_positional(option)) {
       app.add_flag(names, help)->disable_flag_override();
       continue;
     }
@@ -47,11 +54,16 @@ void collect_options(const CLI::App& app, Call& call) {
 /// After "--", a word that starts with a hyphen can be a name too.
 void take_positionals(const Subcommand& subcommand, Call& call) {
   for (const Option& option : subcommand.options) {
-    if (option.names.starts_with('-') || call.has(option.names) || call.command.empty()) continue;
-    call.given[std::string{option.names}] = {call.command.front()};
+    if (!is_positional(option) || call.has(names_of(option))) continue;
+    if (call.command.empty() || subcommand.takes_command) {
+      if (!is_bracketed(option)) call.required(option.names);
+      continue;
+    }
+    call.given[names_of(option)] = {call.command.front()};
     call.command.erase(call.command.begin());
   }
-  if (!call.command.empty()) throw InvalidArgument{"\"" + call.command.front() + "\" was not expected; see --help"};
+  if (!call.command.empty() && !subcommand.takes_command)
+    throw InvalidArgument{"\"" + call.command.front() + "\" was not expected; see --help"};
 }
 
 }  // namespace
@@ -93,7 +105,7 @@ std::optional<Invocation> read_arguments(std::span<const Subcommand> subcommands
   const Subcommand& subcommand = *std::ranges::find(subcommands, chosen.get_name(), &Subcommand::name);
   collect_options(app, call);
   collect_options(chosen, call);
-  if (!subcommand.takes_command) take_positionals(subcommand, call);
+  take_positionals(subcommand, call);
   return Invocation{&subcommand, std::move(call)};
 }
 

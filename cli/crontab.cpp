@@ -123,7 +123,7 @@ void manage_crontab(const Call& call) {
 Subcommand crontab_subcommand() {
   return {"crontab",
           "Install, list, edit or remove the store's crontab",
-          {{"FILE", "", "Install this table; - is standard input"},
+          {{"[FILE]", "", "Install this table; - is standard input"},
            {"-l,--list", "", "Print the table as it was written"},
            {"-e,--edit", "", "Edit the table with VISUAL or EDITOR"},
            {"-r,--remove", "", "Remove the table"},

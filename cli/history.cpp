@@ -99,7 +99,7 @@ void print_history(Call call) {
 Subcommand history_subcommand() {
   return {"history",
           "List the runs that have ended, the newest first",
-          {{"NAME", "", "Only this job's"},
+          {{"[NAME]", "", "Only this job's"},
            {"--job", "NAME", "The same"},
            group_option,
            {"--outcome", "OUTCOME", "Only those that succeeded, failed, timed_out and so on"},

@@ -14,8 +14,6 @@
 namespace tickwork::cli {
 namespace {
 
-constexpr Option only_trigger_option{"--trigger", "", "NAME is a trigger, even if a job has that name"};
-
 Value::Array array_of(const auto& items) {
   Value::Array array;
   for (const auto& item : items) array.emplace_back(data_of(item));
@@ -148,7 +146,7 @@ void print_status(const Call& call) {
 Subcommand show_subcommand() {
   return {"show",
           "Show a job with its triggers, its last runs and its last output",
-          {{"NAME", "", "A job or a trigger"}, group_option, only_trigger_option},
+          {{"NAME", "", "A job or a trigger"}, group_option, trigger_option},
           {"show backup", "show billing.invoices --json"},
           show_job};
 }

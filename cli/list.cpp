@@ -86,7 +86,7 @@ void list_items(const Call& call) {
 Subcommand list_subcommand() {
   return {"list",
           "List the triggers with their next times, or jobs, or firings",
-          {{"TEXT", "", "Only names that contain this"},
+          {{"[TEXT]", "", "Only names that contain this"},
            {"-g,--group", "GROUP", "Only this group"},
            {"--jobs", "", "List the jobs"},
            {"--running", "", "List the firings that are under way"},

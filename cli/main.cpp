@@ -29,6 +29,8 @@ std::vector<Subcommand> all_subcommands() {
       retry_subcommand(),
       remove_subcommand(),
       crontab_subcommand(),
+      export_subcommand(),
+      import_subcommand(),
       // Serving
       run_subcommand(),
   };

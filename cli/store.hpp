@@ -17,6 +17,7 @@ std::shared_ptr<JobStore> store_of(const Call& call, OpenMode mode);
 Scheduler client_of(const Call& call, OpenMode mode);
 
 inline constexpr Option group_option{"-g,--group", "GROUP", "The group of NAME, which may also be written GROUP.NAME"};
+inline constexpr Option trigger_option{"--trigger", "", "NAME is a trigger, even if a job has that name"};
 
 /// The first reading of NAME and --group that `exists`. With no --group, the default group is tried first, and then
 /// each dot is taken as the end of a group.

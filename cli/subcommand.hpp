@@ -47,7 +47,7 @@ class Call {
 };
 
 struct Option {
-  /// "-n,--count", or "NAME" for a positional one.
+  /// "-n,--count", or for a positional one "NAME", or "[NAME]" if it may be left out.
   std::string_view names;
   /// What its value is called in the help. Empty for a flag, and for a positional one.
   std::string_view value;
