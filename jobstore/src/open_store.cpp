@@ -3,6 +3,7 @@
 #include <tickwork/open_store.hpp>
 #include <tickwork/postgres_job_store.hpp>
 #include <tickwork/ram_job_store.hpp>
+#include <tickwork/sqlite_job_store.hpp>
 
 namespace tickwork {
 namespace {
@@ -11,10 +12,21 @@ namespace {
   throw InvalidArgument{fmt::format("the {} store is not built in to this copy of Tickwork", store)};
 }
 
+std::shared_ptr<JobStore> open_sqlite(std::string_view path, OpenMode mode) {
+  // Other tools read each of these in a way of their own, so none may quietly become the name of a file.
+  if (path.empty() || path == ":memory:" || path.starts_with("//") || path.starts_with("~/")) {
+    throw InvalidArgument{
+        "write a SQLite URL as sqlite:jobs.db or sqlite:/var/lib/app/jobs.db, with no // or ~; a store in memory is "
+        "ram:"};
+  }
+  return std::make_shared<SQLiteJobStore>(path, SQLiteOptions{.mode = mode});
+}
+
 }  // namespace
 
-std::shared_ptr<JobStore> open_store(std::string_view url, [[maybe_unused]] OpenMode mode) {
+std::shared_ptr<JobStore> open_store(std::string_view url, OpenMode mode) {
   if (url == "ram:") return std::make_shared<RAMJobStore>();
+  if (url.starts_with("sqlite:")) return open_sqlite(url.substr(url.find(':') + 1), mode);
   if (url.starts_with("postgresql://") || url.starts_with("postgres://")) {
 #ifdef TICKWORK_POSTGRES
     return std::make_shared<PostgresJobStore>(url, mode);

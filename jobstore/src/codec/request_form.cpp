@@ -31,7 +31,11 @@ void read_request(RequestRecord& request) {
       throw InvalidArgument{fmt::format(R"("{}" is not "job", "trigger" or "if_exists")", printable(name))};
     }
   }
-  request.job = job_from_data(fields.get<JobData>("job"));
+  auto job = fields.get<JobData>("job");
+  const bool names_stored_job = job.get_or<std::string>("type", {}).empty();
+  if (names_stored_job) job.set("type", "stored");
+  request.job = job_from_data(job);
+  if (names_stored_job) request.job.type.clear();
   check_requested_job(request.job);
 
   const auto choice = fields.get_or<std::string>("if_exists", "fail");

@@ -31,6 +31,7 @@
 #include <tickwork/scheduler_factory.hpp>
 #include <tickwork/scheduler_options.hpp>
 #include <tickwork/simple_trigger.hpp>
+#include <tickwork/sqlite_job_store.hpp>
 #include <tickwork/text.hpp>
 #include <tickwork/time.hpp>
 #include <tickwork/time_zone.hpp>
