@@ -5,6 +5,7 @@
 #include <tickwork/job_store.hpp>
 #include <tickwork/record_codec.hpp>
 
+#include "postgres/claim_cache.hpp"
 #include "postgres/connection.hpp"
 
 namespace tickwork::postgres {
@@ -16,6 +17,7 @@ class Pool {
 
     Connection connection;
     RecordCodec codec;
+    ClaimCache cache;
   };
 
  public:
@@ -34,6 +36,7 @@ class Pool {
 
     Connection& connection() { return session_->connection; }
     RecordCodec& codec() { return session_->codec; }
+    ClaimCache& cache() { return session_->cache; }
 
    private:
     Pool& pool_;

@@ -149,6 +149,19 @@ BEGIN
                 OFFSET 0) r;
 END $$;
 
+-- Which of these are no longer as the client remembers them. IS TRUE keeps the planner from an index.
+CREATE FUNCTION stale_records(kinds bigint[], groups bytea[], names bytea[], locations tid[], versions bigint[])
+RETURNS SETOF bigint LANGUAGE plpgsql STABLE AS $$
+BEGIN
+  RETURN QUERY
+  SELECT c.n - 1
+  FROM unnest(kinds, groups, names, locations, versions)
+       WITH ORDINALITY c (kind, key_group, key_name, location, version, n)
+  WHERE NOT EXISTS (SELECT FROM records r WHERE r.ctid = c.location
+                    AND ((r.version, r.kind, r.key_group, r.key_name)
+                         = (c.version, c.kind, c.key_group, c.key_name)) IS TRUE);
+END $$;
+
 -- A line is what waits behind one gate with one type and priority. This finds the first of each in one probe.
 CREATE FUNCTION line_heads(the_gate bytea, types bytea[]) RETURNS TABLE (type bytea, rank bigint, due bigint)
 LANGUAGE plpgsql STABLE AS $$
@@ -179,7 +192,6 @@ BEGIN
                            WHERE (r.gate, r.type, r.rank) = ('', line.type, the_rank) AND r.due BETWEEN line.head AND now
                            ORDER BY r.due LIMIT reach) r
                   ORDER BY r.due LIMIT reach);
-    -- IS TRUE keeps the planner from an index, where the location is known.
     locked := ARRAY(SELECT r.ctid FROM unnest(seen) location,
                     LATERAL (SELECT r.ctid FROM records r
                              WHERE r.ctid = location
@@ -317,37 +329,39 @@ BEGIN
 END $$;
 
 CREATE FUNCTION update_records(locations tid[], versions bigint[], dues bigint[], ranks bigint[], gates bytea[],
-                               types bytea[], owners bytea[], calendars bytea[], definitions bytea[], states bytea[])
-RETURNS void LANGUAGE plpgsql AS $$
-DECLARE
-  new_version bigint := nextval('versions');
-  changed bigint;
+                               types bytea[], owners bytea[], calendars bytea[], definitions bytea[], states bytea[],
+                               OUT new_version bigint, OUT new_locations tid[]) LANGUAGE plpgsql AS $$
 BEGIN
-  UPDATE records r
-  SET version = new_version, due = c.due, rank = c.rank, gate = shortened(c.gate), type = c.type,
-      owner = shortened(c.owner), calendar = shortened(c.calendar), definition = c.definition, state = c.state
-  FROM (SELECT unnest(locations), unnest(versions), unnest(dues), unnest(ranks), unnest(gates), unnest(types),
-               unnest(owners), unnest(calendars), unnest(definitions), unnest(states))
-       c (location, version, due, rank, gate, type, owner, calendar, definition, state)
-  WHERE r.ctid = c.location AND r.version = c.version;
-  GET DIAGNOSTICS changed = ROW_COUNT;
-  IF changed <> cardinality(locations) THEN
+  new_version := nextval('versions');
+  WITH written AS (
+    UPDATE records r
+    SET version = new_version, due = c.due, rank = c.rank, gate = shortened(c.gate), type = c.type,
+        owner = shortened(c.owner), calendar = shortened(c.calendar), definition = c.definition, state = c.state
+    FROM (SELECT unnest(locations), unnest(versions), unnest(dues), unnest(ranks), unnest(gates), unnest(types),
+                 unnest(owners), unnest(calendars), unnest(definitions), unnest(states))
+         c (location, version, due, rank, gate, type, owner, calendar, definition, state)
+    WHERE r.ctid = c.location AND r.version = c.version RETURNING r.ctid)
+  SELECT ARRAY(SELECT ctid FROM written) INTO new_locations;
+  IF cardinality(new_locations) <> cardinality(locations) THEN
     PERFORM require_unchanged(false);
   END IF;
 END $$;
 
 CREATE FUNCTION insert_records(kinds bigint[], groups bytea[], names bytea[], dues bigint[], ranks bigint[],
                                gates bytea[], types bytea[], owners bytea[], calendars bytea[], definitions bytea[],
-                               states bytea[], jobs bigint, triggers bigint) RETURNS void LANGUAGE plpgsql AS $$
-DECLARE
-  new_version bigint := nextval('versions');
+                               states bytea[], jobs bigint, triggers bigint,
+                               OUT new_version bigint, OUT new_locations tid[]) LANGUAGE plpgsql AS $$
 BEGIN
-  INSERT INTO records
-  SELECT new_version, due, rank, kind, key_group, key_name, shortened(gate), type, shortened(owner),
-         shortened(calendar), definition, state
-  FROM (SELECT unnest(kinds), unnest(groups), unnest(names), unnest(dues), unnest(ranks), unnest(gates), unnest(types),
-               unnest(owners), unnest(calendars), unnest(definitions), unnest(states))
-       c (kind, key_group, key_name, due, rank, gate, type, owner, calendar, definition, state);
+  new_version := nextval('versions');
+  WITH written AS (
+    INSERT INTO records
+    SELECT new_version, due, rank, kind, key_group, key_name, shortened(gate), type, shortened(owner),
+           shortened(calendar), definition, state
+    FROM (SELECT unnest(kinds), unnest(groups), unnest(names), unnest(dues), unnest(ranks), unnest(gates), unnest(types),
+                 unnest(owners), unnest(calendars), unnest(definitions), unnest(states))
+         c (kind, key_group, key_name, due, rank, gate, type, owner, calendar, definition, state)
+    RETURNING ctid)
+  SELECT ARRAY(SELECT ctid FROM written) INTO new_locations;
   IF jobs + triggers > 0 THEN
     INSERT INTO tallies VALUES (jobs, triggers);
   END IF;

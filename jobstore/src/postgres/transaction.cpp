@@ -77,15 +77,52 @@ StoredRecord PostgresTransaction::read_found(const Rows& rows, int row) {
   return read_record(id, rows, row, 3);
 }
 
+void PostgresTransaction::get_cached(std::span<const RecordId> ids, std::span<StoredRecord> found) {
+  std::vector<std::size_t> asked;
+  KeyColumns keys;
+  Array locations{Type::tid};
+  Array versions{Type::bigint};
+  for (std::size_t at = 0; at < ids.size(); ++at) {
+    auto entry = loan_.cache().take(ids[at]);
+    if (!entry) continue;
+    asked.push_back(at);
+    keys.add(ids[at]);
+    locations.add(std::string_view{entry->location.data(), entry->location.size()});
+    versions.add(entry->stored.version);
+    locations_[ids[at]] = entry->location;
+    found[at] = std::move(entry->stored);
+  }
+  if (asked.empty()) return;
+  const Rows stale = run(Statement{"SELECT * FROM stale_records($1, $2, $3, $4, $5)", keys.kinds, keys.groups,
+                                   keys.names, locations, versions});
+  for (int row = 0; row < stale.size(); ++row) found[asked.at(stale.number(row, 0))] = {};
+}
+
+void PostgresTransaction::get_missing(std::span<const RecordId> ids, std::span<StoredRecord> found) {
+  std::vector<std::size_t> asked;
+  KeyColumns keys;
+  for (std::size_t at = 0; at < ids.size(); ++at) {
+    if (found[at].record) continue;
+    asked.push_back(at);
+    keys.add(ids[at]);
+  }
+  if (asked.empty()) return;
+  const Rows rows = run(Statement{"SELECT * FROM get_records($1, $2, $3)", keys.kinds, keys.groups, keys.names});
+  for (int row = 0; row < rows.size(); ++row) {
+    const std::size_t at = asked.at(rows.number(row, 0));
+    found[at] = read_record(ids[at], rows, row, 1);
+    if (fills_cache() && !found[at].record->is_damaged()) {
+      const std::size_t bytes = rows.bytes(row, 3).size() + rows.bytes(row, 4).size();
+      loan_.cache().put(ids[at], {found[at], locations_[ids[at]], bytes});
+    }
+  }
+}
+
 void PostgresTransaction::get(std::span<const RecordId> ids, std::span<StoredRecord> found) {
   for (std::size_t first = 0; first < ids.size(); first += rows_per_statement) {
-    KeyColumns keys;
-    for (const RecordId& id : ids.subspan(first, std::min(rows_per_statement, ids.size() - first))) keys.add(id);
-    const Rows rows = run(Statement{"SELECT * FROM get_records($1, $2, $3)", keys.kinds, keys.groups, keys.names});
-    for (int row = 0; row < rows.size(); ++row) {
-      const std::size_t at = first + rows.number(row, 0);
-      found[at] = read_record(ids[at], rows, row, 1);
-    }
+    const std::size_t size = std::min(rows_per_statement, ids.size() - first);
+    if (access_ == Access::write) get_cached(ids.subspan(first, size), found.subspan(first, size));
+    get_missing(ids.subspan(first, size), found.subspan(first, size));
   }
 }
 
@@ -121,7 +158,7 @@ DueWork PostgresTransaction::due(const DueQuery& query) {
       work.records.push_back(read_found(rows, row));
     }
   }
-  holds_claims_ = holds_claims_ || (claims && !work.records.empty());
+  if (claims) claims_ += work.records.size();
   return work;
 }
 
@@ -172,8 +209,9 @@ void PostgresTransaction::commit(Batch& batch) {
   constexpr Milliseconds lock_wait_with_claims{100};
   const Milliseconds stall = database_.settings().stall_limit();
   Writer writer{database_, loan_};
-  writer.write(batch, locations_, {std::min(holds_claims_ ? lock_wait_with_claims : stall, stall / 5), stall});
+  writer.write(batch, locations_, {std::min(claims_ > 0 ? lock_wait_with_claims : stall, stall / 5), stall});
   writer.commit(batch.hint);
+  if (fills_cache()) writer.fill_cache();
 }
 
 void PostgresTransaction::require_new(const Batch& batch) {

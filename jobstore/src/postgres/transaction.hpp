@@ -29,6 +29,12 @@ class PostgresTransaction final : public Transaction {
   StoredRecord read_record(const RecordId& id, const Rows& rows, int row, int column);
   /// From the columns of a found_record.
   StoredRecord read_found(const Rows& rows, int row);
+  /// Fills in what the cache has and the server confirms.
+  void get_cached(std::span<const RecordId> ids, std::span<StoredRecord> found);
+  /// Fills in the rest.
+  void get_missing(std::span<const RecordId> ids, std::span<StoredRecord> found);
+  /// For a small claim, the cache would cost a round trip and save little.
+  bool fills_cache() const { return claims_ >= 32; }
   void require_new(const Batch& batch);
 
   Database& database_;
@@ -36,7 +42,7 @@ class PostgresTransaction final : public Transaction {
   Pool::Loan loan_;
   Database::Start start_;
   Locations locations_;
-  bool holds_claims_ = false;
+  std::size_t claims_ = 0;
 };
 
 }  // namespace tickwork::postgres

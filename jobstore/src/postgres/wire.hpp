@@ -51,6 +51,12 @@ class Array {
 
   std::size_t bytes() const { return bytes_.size(); }
 
+  /// From an array that the server sent, with no nulls and with elements of one size.
+  static std::string_view element(std::string_view array, std::size_t index, std::size_t size) {
+    constexpr std::size_t length_size = 4;
+    return array.substr(header_size + index * (length_size + size) + length_size, size);
+  }
+
   /// Leaves it empty.
   std::string take() {
     // Dimensions; a flag for nulls that the server works out anew; the type; the size; the first index.

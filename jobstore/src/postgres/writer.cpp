@@ -39,7 +39,7 @@ struct TargetColumns {
 };
 
 struct ContentColumns {
-  /// Returns about how many bytes they now hold.
+  /// Returns the bytes of text so far.
   std::size_t add(const Record& record, RecordCodec& codec) {
     if (const auto place = record.place()) {
       dues.add(place->due);
@@ -57,9 +57,10 @@ struct ContentColumns {
     const EncodedRecord text = codec.encode(record);
     definitions.add(text.definition);
     states.add(text.state);
-    return definitions.bytes() + states.bytes();
+    return bytes += text.definition.size() + text.state.size();
   }
 
+  std::size_t bytes = 0;
   Array dues{Type::bigint};
   Array ranks{Type::bigint};
   Array gates{Type::bytea};
@@ -149,9 +150,10 @@ std::size_t Writer::update(Changes changes, const Locations& locations) {
     targets.add(*change, locations);
     return content.add(*change->after, loan_.codec());
   });
-  add(Statement{"SELECT update_records($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)", targets.locations, targets.versions,
-                content.dues, content.ranks, content.gates, content.types, content.owners, content.calendars,
-                content.definitions, content.states});
+  add(Statement{"SELECT * FROM update_records($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)", targets.locations,
+                targets.versions, content.dues, content.ranks, content.gates, content.types, content.owners,
+                content.calendars, content.definitions, content.states});
+  note_written(changes.first(rows), content.bytes);
   return rows;
 }
 
@@ -162,10 +164,11 @@ std::size_t Writer::insert(Changes changes) {
     keys.add(change->id);
     return content.add(*change->after, loan_.codec());
   });
-  add(Statement{"SELECT insert_records($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)", keys.kinds,
+  add(Statement{"SELECT * FROM insert_records($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)", keys.kinds,
                 keys.groups, keys.names, content.dues, content.ranks, content.gates, content.types, content.owners,
                 content.calendars, content.definitions, content.states, count_of(RecordKind::job, changes.first(rows)),
                 count_of(RecordKind::trigger, changes.first(rows))});
+  note_written(changes.first(rows), content.bytes);
   return rows;
 }
 
@@ -196,9 +199,25 @@ void Writer::add(Statement statement) {
   unsent_.push_back(std::move(statement));
 }
 
+void Writer::note_written(Changes changes, std::size_t bytes) {
+  written_.push_back({unsent_.size() - 1, {changes.begin(), changes.end()}, bytes});
+}
+
+void Writer::fill_cache() {
+  for (const auto& [statement, changes, bytes] : written_) {
+    const Rows& rows = reply_.results.at(statement);
+    for (std::size_t i = 0; i < changes.size(); ++i) {
+      ClaimCache::Entry entry{{changes[i]->after, rows.number(0, 0)}, {}, bytes / changes.size()};
+      Array::element(rows.bytes(0, 1), i, sizeof(Location)).copy(entry.location.data(), sizeof(Location));
+      loan_.cache().put(changes[i]->id, std::move(entry));
+    }
+  }
+}
+
 void Writer::flush() {
   if (!unsent_.empty()) loan_.connection().run(std::exchange(unsent_, {}));
   unsent_bytes_ = 0;
+  written_.clear();
 }
 
 void Writer::commit(const std::optional<Hint>& hint) {
@@ -208,11 +227,11 @@ void Writer::commit(const std::optional<Hint>& hint) {
   // Apart from the commit, because the server makes all transactions that notify wait for each other's fsync.
   if (hint) unsent_.emplace_back("SELECT pg_notify($1, $2)", database_.channel(), to_payload(*hint));
 
-  const Reply reply = loan_.connection().try_run(std::exchange(unsent_, {}), settings.timeout);
-  if (reply.results.size() > steps_before) return;
-  if (reply.results.size() < steps_before && !reply.failure->is_silence()) reply.failure->raise(settings.name);
+  reply_ = loan_.connection().try_run(std::exchange(unsent_, {}), settings.timeout);
+  if (reply_.results.size() > steps_before) return;
+  if (reply_.results.size() < steps_before && !reply_.failure->is_silence()) reply_.failure->raise(settings.name);
   throw OutcomeUnknown{
-      fmt::format("{}: the change may or may not have been stored: {}", settings.name, reply.failure->message)};
+      fmt::format("{}: the change may or may not have been stored: {}", settings.name, reply_.failure->message)};
 }
 
 }  // namespace tickwork::postgres

@@ -1,20 +1,8 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
-#include <array>
-
 #include "postgres/database.hpp"
 
 namespace tickwork::postgres {
-
-/// A row's ctid. With its version it names one state of a record, and finds it without an index.
-using Location = std::array<char, 6>;
-
-struct RecordIdHash {
-  std::size_t operator()(const RecordId& id) const { return absl::HashOf(id.kind, id.key.hash()); }
-};
-using Locations = absl::flat_hash_map<RecordId, Location, RecordIdHash>;
 
 /// The most rows in one statement, so that each has its own deadline however large the whole is.
 inline constexpr std::size_t rows_per_statement = 8192;
@@ -35,9 +23,18 @@ class Writer {
   void write(const Batch& batch, const Locations& locations, Patience patience);
   void flush();
   void commit(const std::optional<Hint>& hint);
+  /// After a commit, while its batch lives: offers what it wrote to the cache.
+  void fill_cache();
 
  private:
   using Changes = std::span<const Change* const>;
+
+  /// A statement that returns the version and the locations that it gave `changes`.
+  struct Written {
+    std::size_t statement;
+    std::vector<const Change*> changes;
+    std::size_t bytes;
+  };
 
   void guard(const Batch& batch, Patience patience);
   // Each makes one statement of the first few, and returns how many those were.
@@ -47,11 +44,15 @@ class Writer {
   std::size_t insert(Changes changes);
   std::size_t append(std::span<const RunRecord> runs, std::size_t history_limit);
   void add(Statement statement);
+  void note_written(Changes changes, std::size_t bytes);
 
   Database& database_;
   Pool::Loan& loan_;
   Statements unsent_;
   std::size_t unsent_bytes_ = 0;
+  /// These two are of the last round trip only.
+  std::vector<Written> written_;
+  Reply reply_;
 };
 
 }  // namespace tickwork::postgres
