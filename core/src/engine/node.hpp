@@ -29,6 +29,8 @@ class Node {
   /// Takes in what has ended. Returns whether nothing is queued or running.
   bool pool_is_idle();
   bool has_unstored_endings() const { return !ended_.empty() || !doubts_.empty(); }
+  /// Whether it has yet to make a commit, and hear of it, since the store last failed.
+  bool has_failed() const { return has_failed_; }
   void note_stall() { pace_.reset(); }
   /// Removes the node's record.
   void leave();

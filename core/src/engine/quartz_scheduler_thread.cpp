@@ -146,7 +146,7 @@ class QuartzSchedulerThread::Loop {
   std::optional<Duration> take_turn(Orders& orders) {
     try {
       const auto next = parts_->node.take_turn(orders.state == State::active, engine_.waker.forget_hints());
-      note_success();
+      if (!parts_->node.has_failed()) note_success();
       const auto due = engine_.waker.plan(next.due, next.can_claim);
       const TimePoint wall = engine_.clock_guard.now();
       const SteadyTime now = engine_.clock.steady_now();

@@ -1,0 +1,95 @@
+#include <algorithm>
+
+#include "fixture.hpp"
+
+namespace tickwork {
+
+TICKWORK_SUITE(Clocks);
+
+TEST_P(Clocks, S12ASmallStepBackRepeatsNothing) {
+  scheduler().schedule_job(work("daily"), cron("0 3 * * *"));
+  scheduler().schedule_job(work("interval"), SimpleTrigger::every(5s).starting_at(at("01-04 03:00:01")));
+  start();
+  clock->advance_to(at("01-04 03:00:02"));
+  clock->step(-30s);
+  clock->advance(35s);
+  EXPECT_EQ(scheduled_times(), (Times{at("01-04 03:00"), at("01-04 03:00:01"), at("01-04 03:00:06")}));
+  EXPECT_EQ(told->count(Problem::Kind::clock), 1);
+}
+
+TEST_P(Clocks, S12AJumpAheadThatIsCorrectedFiresNothingEarly) {
+  scheduler().schedule_job(work("daily"), cron("0 3 * * *"));
+  scheduler().schedule_job(work("interval"), SimpleTrigger::every(5s));
+  scheduler().schedule_job(work("once"), SimpleTrigger::after(48h));
+  start();
+  clock->step(24 * 24h);
+  EXPECT_FALSE(scheduler().health().ok());
+  EXPECT_EQ(scheduler().explain("once").reason, Explanation::Reason::clock);
+  EXPECT_EQ(scheduler().schedule_job(work("meanwhile"), SimpleTrigger::after(1h)), std::nullopt);
+  clock->advance(1min);
+  clock->step(-24 * 24h);
+  clock->advance(5s);
+  EXPECT_EQ(started_jobs(), Names(3, "interval"));
+  EXPECT_EQ(told->count(Problem::Kind::clock), 2);
+  EXPECT_EQ(scheduler().get_trigger("daily")->next_fire_time, at("01-04 03:00"));
+  EXPECT_EQ(scheduler().get_trigger("meanwhile")->next_fire_time, at("01-04 01:01"));
+  EXPECT_TRUE(scheduler().health().ok());
+}
+
+TEST_P(Clocks, AJumpThatStandsIsBelievedAndItsCorrectionPlansAgain) {
+  for (const bool restart : {false, true}) {
+    scheduler().schedule_job(work("daily"), cron("0 3 * * *"), IfExists::replace);
+    start();
+    const std::size_t before = starts.size();
+    clock->step(24 * 24h);
+    clock->advance(119s);
+    EXPECT_EQ(starts.size(), before);
+    clock->advance(1s);
+    EXPECT_EQ(starts.size(), before + 1);
+    scheduler().schedule_job(work("anchored"), SimpleTrigger::every(6h).starting_after(1h), IfExists::replace);
+    if (restart) stop();
+    clock->step(-24 * 24h);
+    start();
+    EXPECT_EQ(scheduler().get_trigger("daily")->next_fire_time, at("01-04 03:00"));
+    EXPECT_EQ(scheduler().get_trigger("anchored")->next_fire_time, clock->now() + 1h);
+    scheduler().delete_job("anchored");
+  }
+}
+
+TEST_P(Clocks, S13ASuspendIsNoStep) {
+  clock->advance_to(at("01-04 23:00"));
+  scheduler().schedule_job(work("daily"), cron("0 13 * * *"));
+  scheduler().schedule_job(work("second"), SimpleTrigger::every(1s).times(2));
+  start();
+  clock->suspend(9h);
+  EXPECT_EQ(starts.each(&Start::slots), (std::vector<std::uint64_t>{1, 32'400}));
+  clock->advance_to(at("01-05 23:00"));
+  EXPECT_EQ(start_times(), (Times{at("01-04 23:00"), at("01-05 08:00"), at("01-05 13:00")}));
+  EXPECT_EQ(told->problems.size(), 0);
+}
+
+TEST_P(Clocks, NothingIsClaimedOrAnchoredBefore2020) {
+  const Duration lost = clock->now().time_since_epoch() - 10s;
+  clock->step(-lost);
+  scheduler().declare(work("delayed"), SimpleTrigger::after(30min));
+  scheduler().declare(work("hourly"), cron("15 * * * *"));
+  start();
+  clock->advance(2h);
+  EXPECT_EQ(starts.size(), 0);
+  EXPECT_NE(scheduler().health().problems.at(0).find("before 2020"), std::string::npos);
+  clock->step(lost);
+  clock->advance(40min);
+  EXPECT_EQ(start_times(), (Times{at("01-04 02:15"), at("01-04 02:30")}));
+}
+
+TEST_P(Clocks, BothGuardsCanBeTurnedOff) {
+  options.distrust_early_clock = false;
+  options.distrust_clock_jumps = false;
+  clock->step(-10 * 8760h);
+  scheduler().schedule_job(work("hourly"), SimpleTrigger::every(1h));
+  start();
+  clock->step(5h);
+  EXPECT_EQ(starts.size(), 2);
+}
+
+}  // namespace tickwork
