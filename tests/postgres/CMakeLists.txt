@@ -19,5 +19,7 @@ target_link_libraries(tickwork_test_postgres PUBLIC PkgConfig::TICKWORK_LIBPQ Th
 # The tests share one server, so CTest runs the program as a whole.
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 tickwork_program(postgres_tests SOURCES ${sources} LIBRARIES tickwork::jobstore tickwork_test_postgres GTest::gtest_main)
+find_program(TICKWORK_PGBOUNCER pgbouncer PATHS /usr/sbin)
+target_compile_definitions(postgres_tests PRIVATE TICKWORK_PGBOUNCER="${TICKWORK_PGBOUNCER}")
 add_test(NAME postgres_tests COMMAND postgres_tests)
 set_tests_properties(postgres_tests PROPERTIES TIMEOUT 900)

@@ -26,7 +26,7 @@ class ClaimCache {
     std::size_t bytes;
   };
 
-  void put(const RecordId& id, Entry entry) {
+  void put(const RecordId& id, Entry&& entry) {
     take(id);
     if (bytes_ > most_bytes) *this = {};
     bytes_ += entry.bytes + bytes_per_entry;
