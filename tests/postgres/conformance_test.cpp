@@ -6,6 +6,10 @@
 #include "postgres/server_process.hpp"
 
 namespace tickwork::postgres_test {
+
+TICKWORK_STORE_CONFORMANCE(Postgres, [] { return open_store(server().url()); });
+
+#ifdef TICKWORK_PGBOUNCER
 namespace {
 
 /// A PgBouncer in front of the server, with a database for each of its modes.
@@ -37,30 +41,15 @@ class Bouncer {
   ServerProcess process_{};
 };
 
-conformance::Subject subject_at(std::uint16_t port, const std::string& parameters) {
-  const std::string direct = server().url();
-  const std::string schema = direct.substr(direct.rfind('=') + 1);
-  const auto open = [url = with_port(direct, port) + parameters] { return open_store(url); };
-  const auto enqueue = [schema](std::string_view text) {
-    std::string hex;
-    for (const unsigned char byte : std::vector<unsigned char>(text.begin(), text.end())) {
-      hex += {"0123456789abcdef"[byte / 16], "0123456789abcdef"[byte % 16]};
-    }
-    server().sql("SELECT " + schema + ".enqueue_bytes('\\x" + hex + "')");
-  };
-  return {open(), open, enqueue};
-}
-
-conformance::Subject behind_bouncer(const std::string& parameters) {
-  if (!std::filesystem::exists(TICKWORK_PGBOUNCER)) return {};
+std::shared_ptr<JobStore> behind_bouncer(const std::string& parameters) {
   static const Bouncer bouncer;
-  return subject_at(bouncer.port(), parameters);
+  return open_store(with_port(server().url(), bouncer.port()) + parameters);
 }
 
 }  // namespace
 
-TICKWORK_STORE_CONFORMANCE(Postgres, [] { return subject_at(server().port(), ""); });
 TICKWORK_STORE_CONFORMANCE(PgBouncerSessions, [] { return behind_bouncer("&dbname=session"); });
 TICKWORK_STORE_CONFORMANCE(PgBouncerTransactions, [] { return behind_bouncer("&dbname=transaction&listen=off"); });
+#endif
 
 }  // namespace tickwork::postgres_test
