@@ -97,7 +97,7 @@ void refuse_crontab_line(const Scheduler& scheduler, const Subject& subject) {
   } catch (const UnreadableRecord&) {
     return;
   }
-  throw Error{quoted_key(subject.key) + " comes from a crontab: take its line out of the table, or pause it"};
+  throw Error{quoted_key(subject.key) + " comes from a crontab: pause it, or change the table (see crontab --help)"};
 }
 
 void remove_subject(const Call& call) {

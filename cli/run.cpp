@@ -96,7 +96,10 @@ class Crontabs {
     try {
       own_.refresh();
       own_.boot(scheduler_);
-    } catch (const InvalidArgument& error) {
+    } catch (const StoreError&) {
+      throw;
+    } catch (const Error& error) {
+      // A record that cannot be read must not keep all the other jobs from running.
       keep_old_table(error);
     }
   }
