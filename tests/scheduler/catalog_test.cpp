@@ -161,6 +161,24 @@ TEST_P(Catalog, ListingsPageInKeyOrder) {
   EXPECT_EQ(scheduler().get_trigger_state("nothing"), TriggerState::none);
 }
 
+TEST_P(Catalog, GroupsAreListedAndManyRemovedAtOnce) {
+  for (const Key& key : {Key{"1", "b"}, Key{"\u00e9", "b"}, Key{"1", "a"}, Key{"1", "c"}}) {
+    scheduler().schedule_job(work(key), SimpleTrigger::after(1h).with_key({to_string(key), "t"}));
+  }
+  scheduler().pause_jobs("c");
+  scheduler().pause_triggers("unused");
+  EXPECT_EQ(scheduler().get_job_group_names(), (Names{"a", "b", "c"}));
+  EXPECT_EQ(scheduler().get_trigger_group_names(), Names{"t"});
+  EXPECT_EQ(scheduler().get_paused_job_groups(), Names{"c"});
+  EXPECT_EQ(scheduler().get_paused_trigger_groups(), Names{"unused"});
+
+  EXPECT_EQ(scheduler().delete_jobs({{"1", "a"}, {"2", "a"}}), (std::vector{Removal::removed, Removal::not_found}));
+  EXPECT_EQ(scheduler().unschedule_jobs({Key{"c.1", "t"}}), std::vector{Removal::removed});
+  EXPECT_EQ(scheduler().get_job_group_names(), Names{"b"});
+  scheduler().clear();
+  expect_empty_store();
+}
+
 TEST_P(Catalog, AnUnstartedSchedulerIsAClient) {
   start();
   Scheduler client{open_again(), options};

@@ -87,6 +87,11 @@ class Scheduler {
   Removal unschedule_job(const Key& trigger);
   /// Removes a job with its triggers, owed firings and retries.
   Removal delete_job(const Key& job);
+  /// The same for many, in one commit. The answers are in the order of the keys.
+  std::vector<Removal> unschedule_jobs(const std::vector<Key>& triggers);
+  std::vector<Removal> delete_jobs(const std::vector<Key>& jobs);
+  /// Removes every job, trigger and calendar. It commits in parts: if it throws, repeat it.
+  void clear();
 
   // ---- Declaring: for schedules that the program states at every start.
 
@@ -150,7 +155,11 @@ class Scheduler {
   TriggerState get_trigger_state(const Key& trigger) const;
   Page<JobInfo> get_jobs(const ListQuery& query = {}) const;
   Page<TriggerInfo> get_triggers(const ListQuery& query = {}) const;
-  /// Takes `after` and `limit` from `query`, as do the next three.
+  std::vector<std::string> get_job_group_names() const;
+  std::vector<std::string> get_trigger_group_names() const;
+  std::vector<std::string> get_paused_job_groups() const;
+  std::vector<std::string> get_paused_trigger_groups() const;
+  /// Takes only `after` and `limit` from `query`, as do the next four.
   Page<TriggerInfo> get_triggers_of_job(const Key& job, const ListQuery& query = {}) const;
   /// The firings that any node has claimed. Under load that includes some that start in the next few milliseconds.
   Page<FiringInfo> get_currently_executing_jobs(const ListQuery& query = {}) const;
@@ -202,6 +211,8 @@ class Scheduler {
   void shutdown();
   /// The same, but sets the stop tokens of the jobs that still run after `grace`.
   void shutdown(AnyDuration grace);
+  /// Begins a shutdown, and returns at once.
+  void request_shutdown();
 
   bool is_started() const;
   bool is_in_standby_mode() const;

@@ -62,6 +62,15 @@ bool set_paused(Workspace& workspace, const JobRecord& job, bool paused) {
   return changed;
 }
 
+std::vector<std::string> paused_groups(Workspace& workspace, GroupOf what) {
+  std::vector<std::string> groups;
+  for (const PauseRecord* mark :
+       workspace.scan_all<PauseRecord>({.group = std::string{group_mark(what, {}).group()}}).records) {
+    groups.emplace_back(mark->key().name());
+  }
+  return groups;
+}
+
 void mark_group(Workspace& workspace, GroupOf what, std::string_view group, bool paused) {
   const RecordKey key = group_mark(what, group);
   if ((workspace.find(RecordKind::pause, key) != nullptr) == paused) return;

@@ -19,6 +19,8 @@ bool set_paused(Workspace& workspace, const TriggerRecord& trigger, bool paused)
 /// The job and all its triggers.
 bool set_paused(Workspace& workspace, const JobRecord& job, bool paused);
 
+std::vector<std::string> paused_groups(Workspace& workspace, GroupOf what);
+
 /// These mark the group, or everything, for new triggers. The caller then goes through those that exist.
 void mark_group(Workspace& workspace, GroupOf what, std::string_view group, bool paused);
 void mark_all(Workspace& workspace, bool paused);

@@ -55,8 +55,10 @@ void Scheduler::run() {
   engine_->thread.wait_until_stopped();
 }
 
+void Scheduler::request_shutdown() { engine_->thread.stop(std::nullopt); }
+
 void Scheduler::shutdown() {
-  engine_->thread.stop(std::nullopt);
+  request_shutdown();
   if (!detail::OwnThread::works_for(*engine_)) engine_->thread.wait_until_stopped();
 }
 

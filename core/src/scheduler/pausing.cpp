@@ -103,6 +103,14 @@ void Scheduler::resume_jobs(const std::string& group) {
   set_group_paused<JobRecord>(*engine_, group, false, ScheduleChange::Kind::jobs_resumed);
 }
 
+std::vector<std::string> Scheduler::get_paused_job_groups() const {
+  return engine_->committer.read([](auto& workspace) { return paused_groups(workspace, GroupOf::jobs); });
+}
+
+std::vector<std::string> Scheduler::get_paused_trigger_groups() const {
+  return engine_->committer.read([](auto& workspace) { return paused_groups(workspace, GroupOf::triggers); });
+}
+
 void Scheduler::pause_all() { set_all_paused(*engine_, true, ScheduleChange::Kind::all_paused); }
 void Scheduler::resume_all() { set_all_paused(*engine_, false, ScheduleChange::Kind::all_resumed); }
 

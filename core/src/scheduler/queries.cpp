@@ -108,6 +108,19 @@ auto look_up(detail::Engine& engine, const Key& key) {
   });
 }
 
+/// Reads the first key of each group, and skips the rest.
+std::vector<std::string> group_names(JobStore& store, RecordKind kind) {
+  std::string past_every_name;
+  while (past_every_name.size() <= limits::name_bytes) past_every_name += "\U0010FFFF";
+  std::vector<std::string> groups;
+  const auto transaction = store.begin(Access::read);
+  for (Scan scan{.kind = kind, .limit = 1};; scan.after = RecordKey{past_every_name, groups.back()}) {
+    const auto first = transaction->scan(scan);
+    if (first.empty()) return groups;
+    groups.emplace_back(first.front().record->key().group());
+  }
+}
+
 }  // namespace
 
 std::optional<JobInfo> Scheduler::get_job(const Key& job) const { return look_up<JobRecord>(*engine_, job); }
@@ -132,6 +145,12 @@ Page<JobInfo> Scheduler::get_jobs(const ListQuery& query) const {
 
 Page<TriggerInfo> Scheduler::get_triggers(const ListQuery& query) const {
   return list<TriggerRecord>(*engine_, filtered_page_of(query));
+}
+
+std::vector<std::string> Scheduler::get_job_group_names() const { return group_names(*store(), RecordKind::job); }
+
+std::vector<std::string> Scheduler::get_trigger_group_names() const {
+  return group_names(*store(), RecordKind::trigger);
 }
 
 Page<TriggerInfo> Scheduler::get_triggers_of_job(const Key& job, const ListQuery& query) const {

@@ -29,11 +29,13 @@ struct PairKeys {
   std::size_t first_use;
 };
 
+void check_batch_size(std::size_t size) {
+  if (size <= limits::batch_size) return;
+  throw InvalidArgument{fmt::format("{} items are more than the limit of {} in one call", size, limits::batch_size)};
+}
+
 std::vector<PairKeys> check_pairs(std::span<const std::pair<JobDetail, Trigger>> pairs) {
-  if (pairs.size() > limits::batch_size) {
-    throw InvalidArgument{
-        fmt::format("{} pairs are more than the limit of {} in one call", pairs.size(), limits::batch_size)};
-  }
+  check_batch_size(pairs.size());
   std::vector<PairKeys> keys;
   keys.reserve(pairs.size());
   boost::unordered_flat_map<RecordKey, std::size_t, RecordKey::Hash> jobs{pairs.size()};
@@ -51,6 +53,35 @@ std::vector<PairKeys> check_pairs(std::span<const std::pair<JobDetail, Trigger>>
     }
   }
   return keys;
+}
+
+std::vector<Removal> remove_each(detail::Engine& engine, const std::vector<Key>& keys,
+                                 Removal (*remove)(Workspace&, const RecordKey&)) {
+  check_batch_size(keys.size());
+  std::vector<RecordKey> checked;
+  checked.reserve(keys.size());
+  for (const Key& key : keys) checked.push_back(checked_key(key));
+  return engine.write([&](Workspace& workspace) {
+    for (const RecordKey& key : checked) expect_pair(workspace, key, key);
+    std::vector<Removal> answers;
+    answers.reserve(checked.size());
+    for (const RecordKey& key : checked) answers.push_back(remove(workspace, key));
+    return answers;
+  });
+}
+
+/// Calls `remove` with the key of each record of a kind, a page to a commit.
+void remove_all(detail::Engine& engine, RecordKind kind, const auto& remove) {
+  Scan scan{.kind = kind};
+  do {
+    scan.after = engine.write([&](Workspace& workspace) {
+      auto page = workspace.scan_any(scan);
+      page.records.insert(page.records.end(), page.damaged.begin(), page.damaged.end());
+      for (const Record* record : page.records) expect_pair(workspace, record->key(), record->key());
+      for (const Record* record : page.records) remove(workspace, record->key());
+      return page.next;
+    });
+  } while (scan.after);
 }
 
 }  // namespace
@@ -120,6 +151,19 @@ Removal Scheduler::unschedule_job(const Key& trigger) {
 Removal Scheduler::delete_job(const Key& job) {
   const RecordKey key = checked_key(job);
   return engine_->write([&](Workspace& workspace) { return detail::delete_job(workspace, key); });
+}
+
+std::vector<Removal> Scheduler::unschedule_jobs(const std::vector<Key>& triggers) {
+  return remove_each(*engine_, triggers, detail::unschedule);
+}
+
+std::vector<Removal> Scheduler::delete_jobs(const std::vector<Key>& jobs) {
+  return remove_each(*engine_, jobs, detail::delete_job);
+}
+
+void Scheduler::clear() {
+  remove_all(*engine_, RecordKind::job, detail::delete_job);
+  remove_all(*engine_, RecordKind::calendar, detail::delete_calendar);
 }
 
 std::size_t Scheduler::interrupt(const Key& job) {
