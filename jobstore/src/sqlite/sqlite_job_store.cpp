@@ -4,8 +4,10 @@
 #include <mutex>
 #include <tickwork/sqlite_job_store.hpp>
 #include <tickwork/text.hpp>
+#include <tuple>
 
 #include "roster.hpp"
+#include "sqlite/fork_guard.hpp"
 #include "sqlite/node_file.hpp"
 #include "sqlite/queue.hpp"
 #include "sqlite/rows.hpp"
@@ -19,7 +21,7 @@ class Database {
  public:
   Database(const std::filesystem::path& path, const SQLiteOptions& options)
       : options_{options},
-        writer_{open_checked(std::filesystem::absolute(path), options)},
+        writer_{open_checked(std::filesystem::absolute(ForkGuard::checked(path)), options)},
         path_{std::filesystem::canonical(path)},
         nodes{path_} {
     if (options.mode == OpenMode::read_only) readers_.push_back(std::move(writer_));
@@ -32,6 +34,7 @@ class Database {
   }
 
   std::unique_ptr<Connection> borrow(Access access) {
+    fork_guard.check();
     std::unique_lock lock{mutex_};
     if (access == Access::write) {
       check_writable();
@@ -83,6 +86,7 @@ class Database {
 
  public:
   const NodeFile nodes;
+  const ForkGuard fork_guard{path_};
   const std::shared_ptr<detail::Watchers> watchers = std::make_shared<detail::Watchers>();
 };
 
@@ -186,7 +190,10 @@ SQLiteJobStore::SQLiteJobStore(const std::filesystem::path& path, const SQLiteOp
   }
 }
 
-SQLiteJobStore::~SQLiteJobStore() = default;
+SQLiteJobStore::~SQLiteJobStore() {
+  // Closing the parent's connections in a child could fold and delete the log that the parent writes to.
+  if (state_->fork_guard.is_inherited()) std::ignore = state_.release();
+}
 
 std::string SQLiteJobStore::name() const { return state_->name(); }
 
@@ -195,6 +202,7 @@ std::unique_ptr<Transaction> SQLiteJobStore::begin(Access access) {
 }
 
 std::unique_ptr<Registration> SQLiteJobStore::announce(const RecordKey& node) {
+  state_->fork_guard.check();
   state_->check_writable();
   return state_->nodes.announce(node);
 }
