@@ -9,12 +9,11 @@
 #include "engine/engine.hpp"
 #include "rules/catalog.hpp"
 #include "rules/claiming.hpp"
+#include "scheduler/info.hpp"
 #include "scheduler/keys.hpp"
 
 namespace tickwork {
-namespace {
-
-using detail::Found;
+namespace detail {
 
 TriggerState state_of(const TriggerRecord& trigger) {
   if (!trigger.next && trigger.firings.empty()) return TriggerState::complete;
@@ -55,6 +54,13 @@ FailedFiring info_of(const FailureRecord& failure) { return {failure.last_run.to
 
 RejectedRequest info_of(const RejectionRecord& rejection) { return {rejection.text, rejection.error, rejection.time}; }
 
+}  // namespace detail
+
+namespace {
+
+using detail::Found;
+using detail::info_of;
+
 void check_page_size(std::size_t size) {
   if (size >= 1 && size <= limits::page_size) return;
   throw InvalidArgument{fmt::format("a query's limit must be from 1 to {}, and not {}", limits::page_size, size)};
@@ -67,15 +73,6 @@ Scan page_of(const ListQuery& query) {
   check_name("the name in `after`", query.after->name);
   if (!query.after->group.empty()) check_name("the group in `after`", query.after->group);
   return {.after = RecordKey::of(*query.after), .limit = query.limit};
-}
-
-Scan filtered_page_of(const ListQuery& query) {
-  Scan scan = page_of(query);
-  if (query.group) check_name("the group", *query.group);
-  if (!query.name_contains.empty()) check_name("the text to look for", query.name_contains);
-  scan.group = query.group;
-  scan.name_contains = query.name_contains;
-  return scan;
 }
 
 template <class R>
@@ -123,6 +120,15 @@ std::vector<std::string> group_names(JobStore& store, RecordKind kind) {
 
 }  // namespace
 
+Scan detail::filtered_page_of(const ListQuery& query) {
+  Scan scan = page_of(query);
+  if (query.group) check_name("the group", *query.group);
+  if (!query.name_contains.empty()) check_name("the text to look for", query.name_contains);
+  scan.group = query.group;
+  scan.name_contains = query.name_contains;
+  return scan;
+}
+
 std::optional<JobInfo> Scheduler::get_job(const Key& job) const { return look_up<JobRecord>(*engine_, job); }
 
 std::optional<JobDetail> Scheduler::get_job_detail(const Key& job) const {
@@ -140,11 +146,11 @@ TriggerState Scheduler::get_trigger_state(const Key& trigger) const {
 }
 
 Page<JobInfo> Scheduler::get_jobs(const ListQuery& query) const {
-  return list<JobRecord>(*engine_, filtered_page_of(query));
+  return list<JobRecord>(*engine_, detail::filtered_page_of(query));
 }
 
 Page<TriggerInfo> Scheduler::get_triggers(const ListQuery& query) const {
-  return list<TriggerRecord>(*engine_, filtered_page_of(query));
+  return list<TriggerRecord>(*engine_, detail::filtered_page_of(query));
 }
 
 std::vector<std::string> Scheduler::get_job_group_names() const { return group_names(*store(), RecordKind::job); }

@@ -22,6 +22,7 @@
 #include <tickwork/limits.hpp>
 #include <tickwork/listeners.hpp>
 #include <tickwork/logging_listener.hpp>
+#include <tickwork/monitor.hpp>
 #include <tickwork/open_store.hpp>
 #include <tickwork/parse_time.hpp>
 #include <tickwork/queries.hpp>
