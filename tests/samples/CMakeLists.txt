@@ -3,6 +3,8 @@ if(NOT TICKWORK_SAMPLES)
 endif()
 
 file(GLOB samples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/samples/*.cpp)
+# It runs until it is stopped, so tests/dashboard tests it.
+list(FILTER samples EXCLUDE REGEX "/dashboard[.]cpp$")
 foreach(source IN LISTS samples)
   cmake_path(GET source STEM name)
   add_test(NAME Samples.${name}
