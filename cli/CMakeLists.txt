@@ -5,6 +5,10 @@ tickwork_program(tickwork_cli SOURCES ${sources} LIBRARIES tickwork::tickwork ti
                                                            CLI11::CLI11 fmt::fmt spdlog::spdlog)
 set_target_properties(tickwork_cli PROPERTIES OUTPUT_NAME tickwork)
 set_source_files_properties(arguments.cpp PROPERTIES COMPILE_DEFINITIONS TICKWORK_VERSION="${PROJECT_VERSION}")
+if(TICKWORK_DASHBOARD)
+  target_link_libraries(tickwork_cli PRIVATE tickwork::dashboard)
+  target_compile_definitions(tickwork_cli PRIVATE TICKWORK_HAS_DASHBOARD)
+endif()
 
 if(TICKWORK_INSTALL)
   file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})

@@ -33,6 +33,7 @@ std::vector<Subcommand> all_subcommands() {
       import_subcommand(),
       // Serving
       run_subcommand(),
+      dashboard_subcommand(),
   };
 }
 

@@ -13,8 +13,10 @@
 #include <tickwork/parse_time.hpp>
 #include <tickwork/text.hpp>
 
+#include "dashboard.hpp"
 #include "files.hpp"
 #include "output.hpp"
+#include "signals.hpp"
 #include "store.hpp"
 #include "views.hpp"
 
@@ -24,26 +26,6 @@ namespace {
 /// A thread only waits for its command, so there can be enough of them that, as under cron, none waits for another.
 /// Each run holds two descriptors, and this many keep within the usual limit of 1,024.
 constexpr int default_threads = 256;
-
-/// Holds back SIGHUP, SIGINT and SIGTERM, in this thread and in those that start later, until they are asked for.
-class Signals {
- public:
-  Signals() {
-    sigemptyset(&set_);
-    for (const int signal : {SIGHUP, SIGINT, SIGTERM}) sigaddset(&set_, signal);
-    pthread_sigmask(SIG_BLOCK, &set_, nullptr);
-    std::signal(SIGPIPE, SIG_IGN);
-  }
-
-  int wait() const {
-    int signal = 0;
-    sigwait(&set_, &signal);
-    return signal;
-  }
-
- private:
-  sigset_t set_{};
-};
 
 void log_lines(spdlog::logger& log, spdlog::level::level_enum level, std::string_view prefix, const std::string& text) {
   std::istringstream lines{text};
@@ -162,12 +144,14 @@ void run_daemon(const Call& call) {
   options.threads = static_cast<std::size_t>(call.number("--threads", default_threads, 1, 10'000));
   if (call.has("--history"))
     options.history_limit = static_cast<std::size_t>(call.number("--history", 0, 1, INT32_MAX));
+  const ServeDashboard serve = prepare_dashboard(call, call.has("--dashboard"));
 
   const Signals signals;
   Scheduler scheduler{store_of(call, OpenMode::create), options};
   scheduler.add_listener(std::make_shared<LoggingListener>(log));
   scheduler.add_listener(std::make_shared<ResultLogger>(log, call.has("--log-output")));
   if (const auto path = call.value("--audit")) scheduler.add_listener(std::make_shared<AuditListener>(*path));
+  const auto dashboard = serve(scheduler);
   Crontabs crontabs{scheduler, *log, file};
   crontabs.start();
   scheduler.start();
@@ -182,14 +166,15 @@ void run_daemon(const Call& call) {
 Subcommand run_subcommand() {
   return {"run",
           "Run the store's commands and crontab, until SIGTERM or SIGINT",
-          {{"--crontab", "FILE", "Run this crontab too; SIGHUP reads it again"},
-           {"--threads", "N", "How many commands may run at once (256)"},
-           {"--grace", "DUR", "On SIGTERM, stop the commands that still run after this long"},
-           {"--history", "N", "How many runs the history keeps (100000)"},
-           {"--audit", "FILE", "Also keep an audit trail, as JSON Lines"},
-           {"--log-output", "", "Also log the end of each command's output"},
-           {"-q,--quiet", "", "Log only warnings and errors"},
-           {"-u,--user", "USER", "Only your own name: jobs run as the invoking user"}},
+          with_dashboard_options({{"--crontab", "FILE", "Run this crontab too; SIGHUP reads it again"},
+                                  {"--threads", "N", "How many commands may run at once (256)"},
+                                  {"--grace", "DUR", "On SIGTERM, stop the commands that still run after this long"},
+                                  {"--history", "N", "How many runs the history keeps (100000)"},
+                                  {"--audit", "FILE", "Also keep an audit trail, as JSON Lines"},
+                                  {"--log-output", "", "Also log the end of each command's output"},
+                                  {"-q,--quiet", "", "Log only warnings and errors"},
+                                  {"-u,--user", "USER", "Only your own name: jobs run as the invoking user"},
+                                  {"--dashboard", "", "Also serve the dashboard, with the options below"}}),
           {"run", "run --crontab /etc/app/crontab --log-output"},
           run_daemon};
 }

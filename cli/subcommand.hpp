@@ -88,6 +88,7 @@ Subcommand interrupt_subcommand();
 Subcommand retry_subcommand();
 Subcommand remove_subcommand();
 Subcommand run_subcommand();
+Subcommand dashboard_subcommand();
 Subcommand crontab_subcommand();
 Subcommand export_subcommand();
 Subcommand import_subcommand();

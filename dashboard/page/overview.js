@@ -31,7 +31,7 @@ function verdict(status, failing) {
   }
   const summary = `${count(status.jobs, 'job')} and ${count(status.triggers, 'trigger')}, on ${count(nodes, 'node')}.`;
   if (failing.jobs.length === 0) return notice('good', 'The schedule is healthy', summary);
-  const jobs = failing.next ? `over ${rows} jobs` : count(failing.jobs.length, 'job');
+  const jobs = `${failing.next ? 'at least ' : ''}${count(failing.jobs.length, 'job')}`;
   return notice('warn', `The schedule is on time, but ${jobs} failed last time`,
                 h('span.list', failing.jobs.map(job => jobLink(job.name, job.group)),
                   failing.next && h('a', {href: addressOf('jobs', {failing: 'true'})}, 'See all')));
@@ -59,7 +59,7 @@ function tiles(status, total, period) {
 /** The least round number that is at least `value`, and whose half is whole. */
 function roundUp(value) {
   const power = 10 ** Math.floor(Math.log10(Math.max(value, 1)));
-  return [1, 2, 4, 6, 8, 10].map(factor => factor * power).find(top => top >= Math.max(value, 2));
+  return [1, 1.2, 1.6, 2, 3, 4, 6, 8, 10].map(factor => Math.round(factor * power)).find(top => top >= value && top % 2 === 0);
 }
 
 function roundUpSeconds(seconds) {
@@ -113,6 +113,14 @@ function runningNow({running, next}, status) {
     ].filter(Boolean), running, run => run.fire_id));
 }
 
+function latestFailures(failed) {
+  return card('Latest failures', h('a', {href: addressOf('failed')}, 'See all'), table([
+    ['Job', run => jobLink(run.job, run.group), 'main.short'],
+    ['Error', run => line(run.error ?? run.outcome), 'text.long'],
+    ['Ended', run => ago(run.end_time), 'end'],
+  ], failed, run => run.fire_id));
+}
+
 function backlogCard(backlog) {
   return card('Backlog', 'Due, and not yet claimed', table([
     ['Job type', item => h('a', {href: addressOf('jobs', {type: item.type})}, line(item.type)), 'main'],
@@ -135,11 +143,12 @@ function nodesCard(nodes) {
 
 export async function overview({period: name}, status) {
   const period = Object.hasOwn(periods, name) ? periods[name] : periods['24h'];
-  const [activity, {upcoming}, running, failing] = await Promise.all([
+  const [activity, {upcoming}, running, failing, {failed}] = await Promise.all([
     get('activity', {step: period.step, steps: period.steps}),
     get('upcoming', {limit: rows}),
     get('running', {limit: rows}),
     get('jobs', {failing: 'true', limit: rows}),
+    get('failed', {limit: 2}),
   ]);
   const start = activity.history_start;
   const isShort = start && new Date(start) > new Date(activity.from);
@@ -152,7 +161,8 @@ export async function overview({period: name}, status) {
       tiles(status, activity.total, isShort ? {label: `in ${duration(Math.ceil(secondsBetween(start, now())))} of history`} : period),
       charts(activity, period),
       h('div.pair', {key: 'lists'}, upNext(upcoming),
-        h('div.stack', runningNow(running, status), status.backlog.length > 0 && backlogCard(status.backlog))),
+        h('div.stack', runningNow(running, status), failed.length > 0 && latestFailures(failed))),
+      status.backlog.length > 0 && backlogCard(status.backlog),
       nodesCard(status.nodes),
     ],
   };

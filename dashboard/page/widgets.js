@@ -85,13 +85,13 @@ export function runDetails(run) {
   const isCommand = typeof run.result?.output === 'string';
   const {output, exit_status: exitStatus, ...others} = isCommand ? run.result : {};
   const result = isCommand ? (Object.keys(others).length ? others : undefined) : run.result;
-  if (!run.error && run.result === undefined && !run.data) return null;
-  const gist = run.error || output?.trim() || (isCommand ? 'No output' : JSON.stringify(result) ?? 'Data');
+  const gist = run.error || output?.trim() || JSON.stringify(result) || (run.data && 'Data');
+  if (!gist) return null;
   return h('details', h(`summary${run.error ? '.error' : ''}`, h('bdi.line', gist.split('\n', 1)[0].slice(0, 300))),
            run.error && block('Error', run.error),
            output && block('Output', output),
            result !== undefined && block('Result', json(result)),
-           run.data && block('Data', json(run.data)),
+           run.data && Object.keys(run.data).length > 0 && block('Data', json(run.data)),
            h('p.faint', exitStatus != null && `Exit status ${exitStatus} · `,
              `Firing ${run.fire_id}, attempt ${run.attempt}, on `, h('bdi', run.node)));
 }

@@ -29,8 +29,8 @@ TEST_F(DashboardPage, ShowsEveryViewKeepsTextAsTextAndSaysWhatIsWrong) {
   browser.wait_for_text("The schedule is healthy");
   browser.wait_for_text("rebuild-search-index", ".stack");
   browser.wait_for_text(rig.worker.node_id());
-  EXPECT_EQ(text_of("document.querySelector('.tile strong').innerText"),
-            std::to_string(rig.worker.history({.limit = 1000}).size()));
+  browser.wait_for("document.querySelector('.tile strong').innerText == " +
+                   std::to_string(rig.worker.history({.limit = 1000}).size()));
 
   browser.click("Timeline", "#bar");
   browser.wait_for_text("The history reaches back 6h");
@@ -131,7 +131,7 @@ TEST_F(DashboardPage, SignsInSearchesPagesAndActs) {
   EXPECT_FALSE(rig.worker.get_job("rebuild-search-index"));
 
   browser.click("Failed", "#bar");
-  browser.click("Retry");
+  browser.click("Retry", "td.actions");
   browser.wait_for_text("charge-order-4711 will run again", "#toast");
   EXPECT_TRUE(rig.worker.get_job("charge-order-4711"));
 }

@@ -79,7 +79,7 @@ void run_awkward_jobs(Rig& rig) {
                             SimpleTrigger::every(1h));
   }
   rig.worker.start();
-  rig.clock->settle();
+  rig.clock->advance(1min);
 }
 
 }  // namespace tickwork::test
