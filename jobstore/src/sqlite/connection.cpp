@@ -42,8 +42,9 @@ Connection::Connection(const std::filesystem::path& path, const SQLiteOptions& o
     : busy_timeout_{options.busy_timeout.get()} {
   // Even a reader asks for write access, without which SQLite could not remove the -wal and -shm files that it makes.
   sqlite3* handle = nullptr;
-  const int result = sqlite3_open_v2(path.c_str(), &handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
-                                     options.vfs.empty() ? nullptr : options.vfs.c_str());
+  const int result =
+      sqlite3_open_v2(path.c_str(), &handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_URI,
+                      options.vfs.empty() ? nullptr : options.vfs.c_str());
   handle_.reset(handle);
   if (result != SQLITE_OK) {
     const int cause = sqlite3_system_errno(handle);

@@ -72,6 +72,7 @@ class Query {
 /// One connection, with its prepared statements and its codec. For one thread at a time.
 class Connection {
  public:
+  /// Takes an absolute path, or a "file:" URI.
   Connection(const std::filesystem::path& path, const SQLiteOptions& options);
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
@@ -91,6 +92,9 @@ class Connection {
   void execute(const std::string& sql);
   /// Ends any transaction that is open.
   void roll_back() noexcept;
+
+  /// Whether it takes the file for one that nobody writes. It then serves for one transaction only.
+  bool is_snapshot() const { return sqlite3_uri_boolean(sqlite3_db_filename(handle(), "main"), "immutable", 0) != 0; }
 
   sqlite3* handle() const { return handle_.get(); }
   RecordCodec& codec() { return codec_; }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <thread>
 #include <tickwork/text.hpp>
 
@@ -26,7 +27,7 @@ constexpr std::string_view calendar_index =
 constexpr std::string_view queue_index = "CREATE INDEX @_queue ON @ (gate, type, rank, due) WHERE gate IS NOT NULL;";
 constexpr std::string_view other_tables = R"(
   CREATE TABLE tickwork_meta (format INTEGER NOT NULL, next_id INTEGER NOT NULL, last_run INTEGER NOT NULL);
-  CREATE TABLE tickwork_inbox (id INTEGER PRIMARY KEY AUTOINCREMENT, request TEXT NOT NULL);
+  CREATE TABLE tickwork_inbox (id INTEGER PRIMARY KEY AUTOINCREMENT CHECK (id > 0), request TEXT NOT NULL);
   CREATE TABLE tickwork_history (
     id INTEGER PRIMARY KEY,
     job_group TEXT NOT NULL, job_name TEXT NOT NULL, outcome TEXT NOT NULL, end_time INTEGER NOT NULL,
@@ -61,10 +62,23 @@ std::uintmax_t find_or_make_file(const std::filesystem::path& path, OpenMode mod
   return size;
 }
 
+std::filesystem::path log_of(const Connection& connection) {
+  return sqlite3_filename_wal(sqlite3_db_filename(connection.handle(), "main"));
+}
+
+bool is_read_only(const Connection& connection) { return sqlite3_db_readonly(connection.handle(), "main") == 1; }
+
+std::string snapshot_uri(std::string path) {
+  for (const char special : {'%', '?', '#'}) {
+    boost::replace_all(path, std::string(1, special), fmt::format("%{:02X}", int{special}));
+  }
+  return "file://" + path + "?immutable=1";
+}
+
 /// Closing the last connection folds a log that a crash left into the file. Only a store's writer may do that.
-void spare_old_log(Connection& connection, const std::filesystem::path& path) {
+void spare_old_log(Connection& connection) {
   std::error_code missing;
-  const bool has_log = std::filesystem::file_size(path.string() + "-wal", missing) > 0 && !missing;
+  const bool has_log = std::filesystem::file_size(log_of(connection), missing) > 0 && !missing;
   sqlite3_db_config(connection.handle(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log ? 1 : 0, nullptr);
 }
 
@@ -108,7 +122,8 @@ std::unique_ptr<Connection> open_checked(const std::filesystem::path& path, cons
   const std::uintmax_t size = find_or_make_file(path, options.mode);
   auto connection =
       options.mode == OpenMode::read_only ? open_reader(path, options) : std::make_unique<Connection>(path, options);
-  spare_old_log(*connection, path);
+  if (options.mode != OpenMode::read_only && is_read_only(*connection)) refuse(path, "it is read-only for this user");
+  spare_old_log(*connection);
   const bool exists = holds_store(*connection, path, options);
   // SQLite takes one byte for an empty database, and fills a last page that was cut short with zeros.
   if (size % static_cast<std::uintmax_t>(connection->number("PRAGMA page_size")) != 0) {
@@ -136,7 +151,11 @@ std::unique_ptr<Connection> open_checked(const std::filesystem::path& path, cons
 
 std::unique_ptr<Connection> open_reader(const std::filesystem::path& path, const SQLiteOptions& options) {
   auto connection = std::make_unique<Connection>(path, options);
-  spare_old_log(*connection, path);
+  // SQLite would make -wal and -shm files that this reader could not remove, and that would lock out the next writer.
+  if (std::error_code ignored; is_read_only(*connection) && !std::filesystem::exists(log_of(*connection), ignored)) {
+    connection = std::make_unique<Connection>(snapshot_uri(path.string()), options);
+  }
+  spare_old_log(*connection);
   connection->execute("PRAGMA query_only = ON");
   return connection;
 }

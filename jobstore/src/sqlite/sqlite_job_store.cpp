@@ -24,7 +24,7 @@ class Database {
         writer_{open_checked(std::filesystem::absolute(ForkGuard::checked(path)), options)},
         path_{std::filesystem::canonical(path)},
         nodes{path_} {
-    if (options.mode == OpenMode::read_only) readers_.push_back(std::move(writer_));
+    if (options.mode == OpenMode::read_only) give_back(std::move(writer_), Access::read);
   }
 
   std::string name() const { return "sqlite:" + printable(path_.string()); }
@@ -60,7 +60,7 @@ class Database {
     if (access == Access::write) {
       writer_ = std::move(connection);
       writer_returned_.notify_one();
-    } else if (readers_.size() < most_idle_readers) {
+    } else if (readers_.size() < most_idle_readers && !connection->is_snapshot()) {
       readers_.push_back(std::move(connection));
     }
   }
