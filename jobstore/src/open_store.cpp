@@ -3,6 +3,7 @@
 #include <tickwork/open_store.hpp>
 #include <tickwork/postgres_job_store.hpp>
 #include <tickwork/ram_job_store.hpp>
+#include <tickwork/redis_job_store.hpp>
 #include <tickwork/sqlite_job_store.hpp>
 
 namespace tickwork {
@@ -34,7 +35,13 @@ std::shared_ptr<JobStore> open_store(std::string_view url, OpenMode mode) {
     throw_not_built_in("PostgreSQL");
 #endif
   }
-  if (url.starts_with("redis://") || url.starts_with("rediss://")) throw_not_built_in("Redis");
+  if (url.starts_with("redis://") || url.starts_with("rediss://")) {
+#ifdef TICKWORK_REDIS
+    return std::make_shared<RedisJobStore>(url, mode);
+#else
+    throw_not_built_in("Redis");
+#endif
+  }
   // The text is not repeated: a mistyped URL may hold a password anywhere.
   throw InvalidArgument{"a store URL is ram:, sqlite:PATH, postgresql://... or redis://..."};
 }

@@ -1,0 +1,247 @@
+#include "reader.hpp"
+
+#include <algorithm>
+
+#include "scripts.hpp"
+
+namespace tickwork::redis {
+namespace {
+
+/// The most items that one command asks for, so that none holds the server up.
+constexpr std::size_t largest_page = 8192;
+
+/// An entry has one field, of any name. The values of several are run together, and so are set aside as malformed.
+StoredRecord request_of(ReplyView entry) {
+  std::string text;
+  for (std::size_t i = 1; i < entry[1].size(); i += 2) text.append(i > 1 ? " " : "").append(entry[1][i].text());
+  return {decode_request(key_of_entry(entry[0].text()), text), inbox_version};
+}
+
+bool passes_key_filters(const Scan& scan, const RecordKey& key) {
+  return scan.by != Scan::By::key ||
+         ((!scan.group || key.group() == *scan.group) && key.name().find(scan.name_contains) != std::string_view::npos);
+}
+
+bool is_listed_under(const Scan& scan, const Record& record) {
+  return scan.by == Scan::By::key || record.is_damaged() ||
+         scan.value == (scan.by == Scan::By::owner ? record.owner() : record.calendar());
+}
+
+bool is_queued_as(const StoredRecord& stored, std::string_view member) {
+  if (!stored.record) return false;
+  const auto place = stored.record->place();
+  return stored.record->is_damaged() || (place && place->due == parse_time_text(member));
+}
+
+/// The members of a sorted set that a scan walks.
+struct LexRange {
+  explicit LexRange(const Scan& scan) {
+    std::string start;
+    if (scan.by != Scan::By::key) {
+      table = scan.by == Scan::By::owner ? "owners" : "calendars";
+      start = lead = key_text(scan.value) + '\t';
+    } else if (scan.group) {
+      start = key_text(RecordKey{"", *scan.group});
+    }
+    const std::string after = scan.after ? lead + key_text(scan.after) : "";
+    from = after >= start ? '(' + after : '[' + start;
+    if (!start.empty()) to = '(' + start.substr(0, start.size() - 1) + '\n';
+  }
+
+  std::string_view table = "keys";
+  /// What each member has before the record's key.
+  std::string lead;
+  std::string from;
+  std::string to = "+";
+};
+
+}  // namespace
+
+StoredRecord Reader::decode(Session& session, RecordKind kind, const RecordKey& key, ReplyView value) {
+  if (value.is_nil()) return {};
+  const StoredValue stored{value.text()};
+  Ref<const Record> record;
+  if (stored.text) {
+    record = session.codec.decode(kind, key, *stored.text);
+  } else {
+    record = make_ref<DamagedRecord>(kind, key, "its value is not the seven lines that Tickwork writes");
+  }
+  if (record->is_damaged()) damaged_[{kind, key}] = stored.listing();
+  return {std::move(record), stored.version};
+}
+
+Listing Reader::listing_of(const Record& record) const {
+  const auto damaged = record.is_damaged() ? damaged_.find({record.kind(), record.key()}) : damaged_.end();
+  return damaged == damaged_.end() ? Listing{record} : damaged->second;
+}
+
+void Reader::get(Session& session, std::span<const RecordId> ids, std::span<StoredRecord> found) {
+  std::array<std::vector<std::size_t>, record_kinds.size()> by_kind;
+  for (std::size_t i = 0; i < ids.size(); ++i) by_kind.at(static_cast<std::size_t>(ids[i].kind)).push_back(i);
+
+  std::string key;
+  for (const RecordKind kind : record_kinds) {
+    for (std::span rest{by_kind.at(static_cast<std::size_t>(kind))}; !rest.empty();) {
+      const auto page = rest.first(std::min(rest.size(), largest_page));
+      rest = rest.subspan(page.size());
+      Words command{"HMGET", address_.key(table_of("records", kind))};
+      for (const std::size_t i : page) {
+        key.clear();
+        append_key(key, ids[i].key);
+        command.add(key);
+      }
+      const Reply values = session.call(command);
+      for (std::size_t i = 0; i < page.size(); ++i) found[page[i]] = decode(session, kind, ids[page[i]].key, values[i]);
+    }
+  }
+
+  for (const std::size_t i : by_kind.at(static_cast<std::size_t>(RecordKind::request))) {
+    const auto entry = found[i].record ? std::nullopt : entry_of_key(ids[i].key);
+    if (!entry) continue;
+    const Reply entries = ask_inbox(session, {"XRANGE", address_.key("inbox"), *entry, *entry});
+    if (entries.size() > 0) found[i] = request_of(entries[0]);
+  }
+}
+
+std::vector<StoredRecord> Reader::scan(Session& session, const Scan& scan) {
+  std::vector<StoredRecord> found = scan_table(session, scan);
+  if (scan.kind != RecordKind::request || scan.by != Scan::By::key) return found;
+  // Requests are in the inbox, except those that were imported.
+  std::ranges::move(scan_inbox(session, scan), std::back_inserter(found));
+  const auto key_of = [](const StoredRecord& stored) -> const RecordKey& { return stored.record->key(); };
+  std::ranges::stable_sort(found, {}, key_of);
+  found.erase(std::ranges::unique(found, {}, key_of).begin(), found.end());
+  found.resize(std::min(found.size(), scan.limit));
+  return found;
+}
+
+std::vector<StoredRecord> Reader::scan_table(Session& session, const Scan& scan) {
+  std::vector<StoredRecord> found;
+  LexRange range{scan};
+  const std::string index = address_.key(table_of(range.table, scan.kind));
+  for (bool has_more = true; has_more && found.size() < scan.limit;) {
+    const std::size_t wanted = scan.limit - found.size();
+    const std::size_t page_size = scan.name_contains.empty() ? std::min(wanted, largest_page) : largest_page;
+    const Reply members = session.call(Words{"ZRANGEBYLEX", index, range.from, range.to, "LIMIT", "0"}.add(page_size));
+    std::vector<RecordId> ids;
+    std::size_t used = 0;
+    for (; used < members.size() && ids.size() < wanted; ++used) {
+      RecordKey key = parse_key(members[used].text().substr(range.lead.size()));
+      if (passes_key_filters(scan, key)) ids.push_back({scan.kind, std::move(key)});
+    }
+    has_more = used < members.size() || members.size() == page_size;
+    if (has_more) range.from = '(' + std::string{members[used - 1].text()};
+
+    // A record may have gone or moved since the index was read.
+    std::vector<StoredRecord> page(ids.size());
+    get(session, ids, page);
+    for (StoredRecord& stored : page) {
+      if (stored.record && is_listed_under(scan, *stored.record)) found.push_back(std::move(stored));
+    }
+  }
+  return found;
+}
+
+std::vector<StoredRecord> Reader::scan_inbox(Session& session, const Scan& scan) const {
+  std::vector<StoredRecord> found;
+  RecordKey after = scan.after;
+  std::string from = entry_of_key(after).value_or("-");
+  // A range starts with the entry that ended the one before, so each asks for one more.
+  const std::size_t page_size = std::min(scan.limit, largest_page) + 1;
+  while (found.size() < scan.limit) {
+    const Reply entries = ask_inbox(session, Words{"XRANGE", address_.key("inbox"), from, "+", "COUNT"}.add(page_size));
+    for (std::size_t i = 0; i < entries.size(); ++i) {
+      from = entries[i][0].text();
+      RecordKey key = key_of_entry(from);
+      if (key <= after) continue;
+      if (passes_key_filters(scan, key)) found.push_back(request_of(entries[i]));
+      after = std::move(key);
+    }
+    if (entries.size() < page_size) break;
+  }
+  return found;
+}
+
+Reply Reader::ask_inbox(Session& session, const Words& command) {
+  Reply reply = session.try_call(command);
+  if (reply.is_error() && reply.text().starts_with("WRONGTYPE")) return reply;
+  return session.checked(std::move(reply));
+}
+
+std::uint64_t Reader::count(Session& session, RecordKind kind) const {
+  std::int64_t count = session.call({"HLEN", address_.key(table_of("records", kind))}).integer();
+  if (kind == RecordKind::request) count += ask_inbox(session, {"XLEN", address_.key("inbox")}).integer();
+  return static_cast<std::uint64_t>(count);
+}
+
+DueWork Reader::due(Session& session, const DueQuery& query, std::string_view token) {
+  constexpr std::size_t largest_limit = INT32_MAX;
+  Words arguments{token, time_text(query.now)};
+  arguments.add(score_of(query.now)).add(std::min(query.limit, largest_limit));
+  Words lanes;
+  for (const RecordKey& type : query.types) lanes.add(lane_of(query.gate, type));
+  const Reply reply = session.run(due_script(), arguments.append(lanes));
+
+  DueWork work;
+  if (const auto score = parse_number<Duration::rep>(reply[0].text())) {
+    work.next = std::max(TimePoint{Duration{*score}}, query.now + Duration{1});
+  }
+  if (reply[1].integer() != 0) {
+    // A hint comes when the reservation is dropped, unless its node has died.
+    constexpr Duration look_again = std::chrono::milliseconds{100};
+    work.next = std::min(work.next.value_or(TimePoint::max()), query.now + look_again);
+  }
+  const ReplyView members = reply[2];
+  const ReplyView values = reply[3];
+  work.records.reserve(members.size());
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    const std::string_view member = members[i].text();
+    const RecordKind kind = member.at(time_digits) == 'T' ? RecordKind::trigger : RecordKind::firing;
+    const RecordKey key = parse_key(member.substr(time_digits + 1));
+    StoredRecord stored = decode(session, kind, key, values[i]);
+    if (is_queued_as(stored, member)) {
+      work.records.push_back(std::move(stored));
+    } else {
+      // Left behind by a value that was deleted by hand, or too damaged to say where it was listed.
+      if (access_ == Access::write)
+        session.run(unqueue_script(), Words{member, table_of("records", kind)}.append(lanes));
+      work.next = query.now + Duration{1};
+    }
+  }
+  return work;
+}
+
+std::vector<Backlog> Reader::backlog(Session& session, TimePoint now, std::uint64_t count_limit) {
+  const auto most_queues = std::clamp<std::uint64_t>(count_limit, 64, INT32_MAX);
+  const Reply lanes = session.run(backlog_script(), Words{time_text(now)}.add(score_of(now)).add(most_queues));
+  const std::size_t no_gate = key_text({}).size() + 1;
+  std::vector<Backlog> found;
+  found.reserve(lanes.size());
+  for (std::size_t i = 0; i < lanes.size(); ++i) {
+    const ReplyView lane = lanes[i];
+    found.push_back({std::string{parse_key(lane[0].text().substr(no_gate)).name()},
+                     static_cast<std::uint64_t>(lane[1].integer()), parse_time_text(lane[2].text()).value_or(now)});
+  }
+  return found;
+}
+
+std::vector<RunRecord> Reader::history(Session& session, const HistoryQuery& query) {
+  std::vector<RunRecord> found;
+  std::optional<std::uint64_t> after = query.after;
+  for (std::size_t page_size = std::min(query.limit, largest_page); found.size() < query.limit;
+       page_size = std::min(page_size * 4, largest_page)) {
+    const Reply page = session.run(
+        history_script(), Words{query.oldest_first ? "1" : "0", after ? std::to_string(*after) : ""}.add(page_size));
+    const ReplyView runs = page[1];
+    for (std::size_t i = 0; i < runs.size() && found.size() < query.limit; ++i) {
+      const std::size_t at = query.oldest_first ? i : runs.size() - 1 - i;
+      after = static_cast<std::uint64_t>(page[0].integer()) + at;
+      auto run = session.codec.decode_run(*after, runs[at].text());
+      if (run && run->matches(query)) found.push_back(std::move(*run));
+    }
+    if (runs.size() < page_size) break;
+  }
+  return found;
+}
+
+}  // namespace tickwork::redis

@@ -1,0 +1,40 @@
+#pragma once
+
+/// The Lua that runs on the server. It keeps indexes and checks versions, and knows no rule about firing. Every script
+/// takes the store's key prefix as its one key, and all else as arguments: no user's text becomes code.
+
+#include <string>
+
+namespace tickwork::redis {
+
+/// (format) -> the store's format, after making the store if there is none.
+const std::string& create_script();
+
+/// (count) -> the last of that many new ids.
+const std::string& take_ids_script();
+
+/// (token, channel, hint, format, grows, id floor, runs, history limit, steps...) -> 1, or 0 for a conflict.
+/// A step is an action, a key, a count and that many arguments. An error that starts with PARTIAL came after a write.
+const std::string& commit_script();
+
+/// (token, time, score, limit, lanes...) -> {the next score or nil, whether reserved work was left out, members,
+/// values}. With a token, it leaves out what others have reserved, and reserves what it returns.
+const std::string& due_script();
+
+/// (token, channel): drops a reservation.
+const std::string& release_script();
+
+/// (member, table, lanes...): takes a member out of its queue, unless its record says that it belongs there.
+const std::string& unqueue_script();
+
+/// (time, score, count limit) -> {lane, count, first time} for each ungated lane that has work due.
+const std::string& backlog_script();
+
+/// (oldest first, after or '', count) -> {the id of the first, runs from the oldest to the newest}.
+const std::string& history_script();
+
+/// (subject, bridge, since, request, channel, hint): enqueues the request, unless another bridge already has for
+/// this expiry.
+const std::string& expiry_script();
+
+}  // namespace tickwork::redis
