@@ -210,6 +210,7 @@ TEST_F(Backup, AnExportOfAStoreThatShiftsUnderItFailsAndCannotBeImported) {
 TEST(BackupOfMany, ABadLineAfterSeveralBatchesLeavesNothing) {
   const auto source = open_store("ram:");
   std::vector<std::pair<JobDetail, Trigger>> pairs;
+  pairs.reserve(1500);
   for (int i = 0; i < 1500; ++i) {
     pairs.emplace_back(JobDetail{.key = std::to_string(i), .type = "t"}, SimpleTrigger::after(1h));
   }

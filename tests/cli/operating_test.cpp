@@ -121,6 +121,7 @@ TEST_F(Cli, AddsPausesAndRemoves) {
 TEST_F(Cli, ListsInPagesAndSaysWhenThereIsMore) {
   variables["TICKWORK_STORE"] = "sqlite:" + (home / "many.db").native();
   std::vector<std::pair<JobDetail, Trigger>> pairs;
+  pairs.reserve(200);
   for (int i = 0; i < 200; ++i) {
     pairs.emplace_back(JobDetail{.key = std::to_string(i), .type = "t"}, SimpleTrigger::after(std::chrono::hours{1}));
   }
