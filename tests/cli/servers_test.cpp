@@ -2,6 +2,7 @@
 
 #include "program.hpp"
 #include "support/postgres_server.hpp"
+#include "support/redis_server.hpp"
 
 namespace tickwork {
 namespace {
@@ -35,6 +36,13 @@ class CliOnAServer : public Cli {
 TEST_F(CliOnAServer, MovesAScheduleToPostgres) {
   PostgresServer server;
   EXPECT_FALSE(mentions(move_to(server.url()), std::string{PostgresServer::password}));
+}
+#endif
+
+#if WITH_REDIS
+TEST_F(CliOnAServer, MovesAScheduleToRedis) {
+  RedisServer server;
+  EXPECT_TRUE(mentions(move_to(server.url()), "already exists"));
 }
 #endif
 
