@@ -48,6 +48,19 @@ TEST(RedisTrouble, CarriesOnAfterAScriptFlushAndAfterACrash) {
   EXPECT_TRUE(fails_with<StoreUnavailable>("cannot connect", [&] { add(store, {owed("d")}); }));
 }
 
+TEST(RedisTrouble, AForkedChildDoesNotShareItsParentsConnection) {
+  RedisJobStore store{shared_server().url()};
+  add(store, {owed("a")});
+  const auto add_and_exit = [&] {
+    add(store, {owed("child")});
+    std::_Exit(0);
+  };
+  EXPECT_EXIT(add_and_exit(), testing::ExitedWithCode(0), "");
+  add(store, {owed("parent")});
+  const auto transaction = store.begin(Access::read);
+  EXPECT_NE(read_firing(*transaction, "child").version, read_firing(*transaction, "parent").version);
+}
+
 TEST(RedisTrouble, AReadOnlyServerIsUnavailableForWrites) {
   RedisServer server;
   const std::string url = server.url();

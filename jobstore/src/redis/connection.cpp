@@ -157,7 +157,7 @@ std::optional<Reply> Connection::receive(Deadline deadline) {
 
 void Connection::interrupt() { ::shutdown(context_->fd, SHUT_RDWR); }
 
-bool Connection::is_usable() const { return in_step_ && !wait_for(POLLIN, {}); }
+bool Connection::is_usable() const { return in_step_ && process_ == ::getpid() && !wait_for(POLLIN, {}); }
 
 bool Connection::wait_for(short events, Deadline deadline) const {
   for (;;) {

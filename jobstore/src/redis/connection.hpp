@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <chrono>
 #include <concepts>
 #include <cstdint>
@@ -95,7 +97,7 @@ class Connection {
   /// From any thread: makes a wait on this connection fail at once.
   void interrupt();
 
-  /// Whether its last exchange was complete, and the server has not closed it since.
+  /// Whether its last exchange was complete, and the server has not closed it since. Never in a forked child.
   bool is_usable() const;
 
  private:
@@ -106,6 +108,7 @@ class Connection {
 
   const Address& address_;
   std::unique_ptr<redisContext, void (*)(redisContext*)> context_;
+  pid_t process_ = ::getpid();
   bool in_step_ = true;
   std::unordered_map<const std::string*, std::string> digests_;
 };
