@@ -160,7 +160,7 @@ TEST_F(ServerCluster, ANodeFrozenWhileItClaimsLosesTheClaim) {
 }
 
 TEST_F(SQLiteCluster, AFrozenNodeKeepsItsClaims) {
-  Process& a = start("a", {"lease=300", "poll=600000"});
+  Process& a = start("a", {"lease=300"});
   schedule_now(counting_job);
   await({"start", "a"});
   // A node that is frozen with the write lock holds up all others, which is not what this is about.
