@@ -67,7 +67,8 @@ class Child {
 
   explicit Child(const std::function<void(const Say&)>& body) {
     std::array<int, 2> ends{};
-    if (::pipe(ends.data()) != 0 || (pid_ = ::fork()) < 0) throw std::runtime_error{"cannot start a process"};
+    pid_ = ::pipe(ends.data()) == 0 ? ::fork() : -1;
+    if (pid_ < 0) throw std::runtime_error{"cannot start a process"};
     if (pid_ == 0) {
       const Say say = [&](const std::string& line) { ::dprintf(ends[1], "%s\n", line.c_str()); };
       try {

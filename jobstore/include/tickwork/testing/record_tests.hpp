@@ -19,10 +19,10 @@ inline std::vector<RecordKey> awkward_keys() {
     keys.emplace_back(text);
     keys.emplace_back("name", text);
   }
-  for (const std::string separator : {".", ":", "/", "|", ","}) {
-    keys.emplace_back("b" + separator + "c", "a");
-    keys.emplace_back("c", "a" + separator + "b");
-    keys.emplace_back("a" + separator + "b" + separator + "c");
+  for (const std::string_view joined : {"a.b.c", "a:b:c", "a/b/c", "a|b|c", "a,b,c"}) {
+    keys.emplace_back(joined.substr(2), "a");
+    keys.emplace_back("c", joined.substr(0, 3));
+    keys.emplace_back(joined);
   }
   keys.emplace_back("bc", "a");
   keys.emplace_back("c", "ab");
