@@ -70,7 +70,7 @@ function signIn() {
     content: h('form.card.sign-in', {onsubmit}, h('h1', 'Sign in'),
       h('p', 'Enter the token: the value of ', h('code', 'TICKWORK_TOKEN'), ', or the link that was printed at start.'),
       hasToken() && h('p.error', {role: 'alert'}, 'That token is not right. A random one changes at each start.'),
-      h('input', {name: 'token', type: 'password', 'aria-label': 'Token', placeholder: 'Token', required: true, autofocus: true}),
+      h('input', {name: 'token', type: 'password', 'aria-label': 'Token', placeholder: 'Token', required: true, autocomplete: 'off'}),
       h('button.solid', 'Sign in')),
   };
 }
@@ -123,7 +123,10 @@ async function load() {
   else update(byId('outage'));
   if (isLive) show(result);
   if (result.status === 400) show({title: 'Bad link', content: notice('warn', 'This link is not right', sentence(result.message))});
-  if (result.status === 401) show(signIn());
+  if (result.status === 401) {
+    show(signIn());
+    document.querySelector('.sign-in input').focus();
+  }
   document.body.classList.toggle('stale', isOutage);
   drawBar(!isOutage);
   // A slow store is asked less often, and a hidden page asks nothing.

@@ -88,7 +88,9 @@ TEST_F(DashboardAccess, S32_AGetChangesNothingAndNothingCreatesOrEditsAJob) {
 TEST_F(DashboardAccess, RefusesOtherHostNamesAndOrigins) {
   serve({.hosts = {"Jobs.example.com"}});
   for (const std::string host : {"localhost:1", "[::1]:80", "127.0.0.1", "jobs.EXAMPLE.com:443"}) {
-    EXPECT_EQ(ask("GET", "/api/jobs", "Host: " + host + "\r\nOrigin: https://" + host + "\r\n").status, 200) << host;
+    std::string headers = "Host: " + host + "\r\n";
+    headers += "Origin: https://" + host + "\r\n";
+    EXPECT_EQ(ask("GET", "/api/jobs", headers).status, 200) << host;
   }
   for (const char* path : {"/", "/healthz", "/api/jobs"}) {
     for (const std::string host : {"other.example", "localhost.other.example", "localhost:x", ""}) {

@@ -65,6 +65,7 @@ TEST_P(MonitorOn, FollowsTheHistoryWithoutReadingItAgain) {
   rig.worker.start();
   for (int round = 0; round < 3; ++round) {
     std::vector<std::pair<JobDetail, Trigger>> jobs;
+    jobs.reserve(2500);
     for (int i = 0; i < 2500; ++i) jobs.emplace_back(JobDetail{std::to_string(i), "ok"}, SimpleTrigger::after(1min));
     rig.worker.schedule_jobs(jobs);
     rig.clock->advance(1min);
