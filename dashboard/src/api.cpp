@@ -141,15 +141,16 @@ JobData Api::upcoming(const Parameters& given) const {
 }
 
 JobData Api::jobs(const Parameters& given) const {
-  return form_of("jobs", monitor_.find_jobs(filter_in(given)), plain_form);
+  return form_of("jobs", monitor_.find_jobs(filter_in(given)),
+                 [&](const JobSummary& job) { return form_of(job, data_); });
 }
 
-JobData Api::timeline(const Parameters& given) const { return form_of(monitor_.timeline(filter_in(given))); }
+JobData Api::timeline(const Parameters& given) const { return form_of(monitor_.timeline(filter_in(given)), data_); }
 
 JobData Api::job(const Parameters& given) const {
   const auto summary = monitor_.find_job(given.key());
   if (!summary) throw no_such_job(given.key());
-  return form_of(*summary, data_);
+  return details_of(*summary, data_);
 }
 
 JobData Api::triggers(const Parameters& given) const {

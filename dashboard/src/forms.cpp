@@ -40,17 +40,23 @@ JobData backlog_form(const Backlog& backlog) {
   return {{"type", backlog.type}, {"count", backlog.count}, {"oldest", time_value(backlog.oldest)}};
 }
 
-JobData row_form(const Timeline::Row& row) {
-  return form_of(row.job).merged_with({{"runs", array_of(row.cells, std::mem_fn(&Timeline::Cell::runs))},
-                                       {"failures", array_of(row.cells, std::mem_fn(&Timeline::Cell::failures))},
-                                       {"ongoing", array_of(row.cells, std::mem_fn(&Timeline::Cell::ongoing))},
-                                       {"planned", array_of(row.cells, std::mem_fn(&Timeline::Cell::planned))}});
+JobData row_form(const Timeline::Row& row, JobDataIs data) {
+  return form_of(row.job, data)
+      .merged_with({{"runs", array_of(row.cells, std::mem_fn(&Timeline::Cell::runs))},
+                    {"failures", array_of(row.cells, std::mem_fn(&Timeline::Cell::failures))},
+                    {"ongoing", array_of(row.cells, std::mem_fn(&Timeline::Cell::ongoing))},
+                    {"planned", array_of(row.cells, std::mem_fn(&Timeline::Cell::planned))}});
 }
 
 /// A job's or a trigger's definition, less what its form has elsewhere.
 JobData rules_of(JobData definition) {
   for (const char* field : {"name", "group", "type", "description", "data"}) definition.erase(field);
   return definition;
+}
+
+/// A crontab's job is described by its whole line, and the command in that is job data.
+std::string description_of(const JobDetail& job, JobDataIs data) {
+  return data == JobDataIs::hidden && job.data.contains("like_cron") ? "" : job.description;
 }
 
 Value zone_of(const Schedule& schedule) {
@@ -126,8 +132,8 @@ JobData form_of(const Explanation& explanation) {
           {"fire_ids", explanation.fire_ids}};
 }
 
-JobData form_of(const Timeline& timeline) {
-  return form_of("jobs", timeline.rows, row_form)
+JobData form_of(const Timeline& timeline, JobDataIs data) {
+  return form_of("jobs", timeline.rows, [data](const Timeline::Row& row) { return row_form(row, data); })
       .merged_with({{"now", time_value(timeline.now)},
                     {"from", time_value(timeline.from)},
                     {"step_seconds", seconds_value(Timeline::step)},
@@ -135,7 +141,7 @@ JobData form_of(const Timeline& timeline) {
                     {"history_start", time_value(timeline.history_start)}});
 }
 
-JobData form_of(const JobSummary& summary) {
+JobData form_of(const JobSummary& summary, JobDataIs data) {
   const JobDetail& job = summary.job.detail;
   Value last_run;
   if (const auto& last = summary.last_run) {
@@ -146,7 +152,7 @@ JobData form_of(const JobSummary& summary) {
   return {{"name", job.key.name},
           {"group", job.key.group},
           {"type", job.type},
-          {"description", job.description},
+          {"description", description_of(job, data)},
           {"state", to_string(summary.state)},
           {"trigger_count", summary.job.trigger_count},
           {"schedules",
@@ -155,8 +161,8 @@ JobData form_of(const JobSummary& summary) {
           {"last_run", std::move(last_run)}};
 }
 
-JobData form_of(const JobSummary& summary, JobDataIs data) {
-  JobData form = form_of(summary);
+JobData details_of(const JobSummary& summary, JobDataIs data) {
+  JobData form = form_of(summary, data);
   form.set("rules", rules_of(to_data(summary.job.detail)));
   form.set("paused", summary.job.paused).set("declared_by", summary.job.declared_by);
   if (data == JobDataIs::shown) form.set("data", summary.job.detail.data).set("saved_data", summary.job.saved_data);

@@ -15,11 +15,11 @@ JobData form_of(const Activity& activity);
 JobData form_of(const FiringInfo& firing);
 JobData form_of(const UpcomingRun& run);
 JobData form_of(const Explanation& explanation);
-JobData form_of(const Timeline& timeline);
+JobData form_of(const Timeline& timeline, JobDataIs data);
 /// A row of a listing.
-JobData form_of(const JobSummary& summary);
-/// The same with its rules.
 JobData form_of(const JobSummary& summary, JobDataIs data);
+/// The same with its rules.
+JobData details_of(const JobSummary& summary, JobDataIs data);
 JobData form_of(const TriggerInfo& info, JobDataIs data);
 JobData form_of(const FailedFiring& failure, JobDataIs data);
 JobData form_of(const RejectedRequest& request, JobDataIs data);

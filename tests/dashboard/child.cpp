@@ -53,8 +53,12 @@ std::string Child::text_after(const std::string& marker) {
 }
 
 int Child::stop() {
-  int status = 0;
   ::kill(pid_, SIGTERM);
+  return wait();
+}
+
+int Child::wait() {
+  int status = 0;
   ::waitpid(std::exchange(pid_, 0), &status, 0);
   return status;
 }

@@ -19,7 +19,9 @@ class Child {
 
   /// Reads its output up to a line that holds `marker`, and gives the rest of that line. Throws at the end of it.
   std::string text_after(const std::string& marker);
-  /// Sends SIGTERM, and gives what waitpid says.
+  /// Gives what waitpid says.
+  int wait();
+  /// The same after a SIGTERM.
   int stop();
 
  private:

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <fstream>
 #include <tickwork/open_store.hpp>
 #include <tickwork/scheduler.hpp>
 
@@ -58,6 +59,21 @@ TEST_F(DashboardCommand, S32_ServesAStoreReadOnlyBehindAToken) {
   EXPECT_NE(link.ask("GET", "/metrics").body.find("tickwork_jobs 1\n"), std::string::npos);
   EXPECT_EQ(link.ask("POST", "/api/job/delete?name=stored").status, 403);
   EXPECT_EQ(command.stop(), 0);
+}
+
+TEST_F(DashboardCommand, ACrontabsCommandsAreJobData) {
+  const std::string table = (folder.path() / "table").string();
+  std::ofstream{table} << "0 3 * * * backup --password hunter2\n";
+  ASSERT_EQ(Child({CLI_PROGRAM, "crontab", "--store", store, table}).wait(), 0);
+  for (const bool is_shown : {false, true}) {
+    Child command{{CLI_PROGRAM, "dashboard", "--store", store, "--port", "0", is_shown ? "--show-data" : "--writable"}};
+    const Link link{command};
+    for (const char* path : {"/api/jobs", "/api/timeline"}) {
+      const std::string body = link.ask("GET", path).body;
+      EXPECT_NE(body.find("backup-"), std::string::npos) << body;
+      EXPECT_EQ(body.find("hunter2") != std::string::npos, is_shown) << body;
+    }
+  }
 }
 
 TEST_F(DashboardCommand, RunServesItTooAndKeepsAChosenTokenToItself) {
