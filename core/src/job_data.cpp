@@ -51,10 +51,7 @@ struct JobData::Entries final : RefCounted {
   std::vector<Entry> sorted;
 };
 
-JobData::JobData() noexcept = default;
-JobData::JobData(const JobData& other) noexcept = default;
-JobData::JobData(JobData&& other) noexcept = default;
-JobData::~JobData() = default;
+std::vector<JobData::Entry>& JobData::sorted() const { return static_cast<Entries&>(*entries_).sorted; }
 
 JobData::JobData(std::initializer_list<Entry> entries) : JobData{std::vector<Entry>{entries}} {}
 
@@ -69,11 +66,6 @@ JobData::JobData(std::vector<Entry> entries) {
   entries_ = make_ref<Entries>(std::move(entries));
 }
 
-JobData& JobData::operator=(JobData other) noexcept {
-  entries_ = std::move(other.entries_);
-  return *this;
-}
-
 const Value* JobData::find(std::string_view name) const {
   const Entry* found = position_of(*this, name);
   return found != end() && found->first == name ? &found->second : nullptr;
@@ -86,7 +78,7 @@ const Value& JobData::at(std::string_view name) const {
 
 std::vector<JobData::Entry>& JobData::unshared() {
   if (!entries_ || !entries_.is_only_owner()) entries_ = make_ref<Entries>(std::vector<Entry>(begin(), end()));
-  return entries_->sorted;
+  return sorted();
 }
 
 JobData& JobData::set(std::string name, Value value) {
@@ -117,8 +109,8 @@ JobData JobData::merged_with(const JobData& overrides) const {
   return JobData{std::move(merged)};
 }
 
-std::size_t JobData::size() const { return entries_ ? entries_->sorted.size() : 0; }
-const JobData::Entry* JobData::begin() const { return entries_ ? entries_->sorted.data() : nullptr; }
+std::size_t JobData::size() const { return entries_ ? sorted().size() : 0; }
+const JobData::Entry* JobData::begin() const { return entries_ ? sorted().data() : nullptr; }
 const JobData::Entry* JobData::end() const { return begin() + size(); }
 
 bool operator==(const JobData& a, const JobData& b) { return a.entries_ == b.entries_ || std::ranges::equal(a, b); }

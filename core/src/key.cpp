@@ -1,9 +1,8 @@
-#include <cstring>
-#include <limits>
 #include <new>
 #include <ostream>
 #include <tickwork/error.hpp>
 #include <tickwork/key.hpp>
+#include <tickwork/pooled.hpp>
 #include <tickwork/record_key.hpp>
 
 namespace tickwork {
@@ -14,17 +13,24 @@ std::ostream& operator<<(std::ostream& out, const Key& key) { return out << to_s
 
 RecordKey::RecordKey(std::string_view name, std::string_view group) {
   if (name.empty() && group.empty()) return;
-  constexpr std::size_t longest = std::numeric_limits<std::uint16_t>::max();
-  if (name.size() > longest || group.size() > longest) throw InvalidArgument{"a name or group is too long for a key"};
-  const std::size_t size = name.size() + group.size();
-  void* memory = ::operator new(sizeof(Text) + size);
+  if (name.size() >= UINT16_MAX || group.size() >= UINT16_MAX) {
+    throw InvalidArgument{"a name or group is too long for a key"};
+  }
+  const bool is_default = group == default_group;
+  const std::string_view spelled = is_default ? "" : group;
+  const std::size_t size = name.size() + spelled.size();
+  void* memory = detail::allocate_small(sizeof(Text) + size);
   char* characters = static_cast<char*>(memory) + sizeof(Text);
   name.copy(characters, name.size());
-  group.copy(characters + name.size(), group.size());
+  spelled.copy(characters + name.size(), spelled.size());
   const auto hash = static_cast<std::uint32_t>(std::hash<std::string_view>{}({characters, size}));
-  text_ = new (memory) Text{1, hash, static_cast<std::uint16_t>(name.size()), static_cast<std::uint16_t>(group.size())};
+  text_ = new (memory) Text{1, hash, static_cast<std::uint16_t>(name.size()),
+                            is_default ? in_default_group : static_cast<std::uint16_t>(group.size())};
 }
 
-void RecordKey::destroy(Text* text) { ::operator delete(text); }
+void RecordKey::destroy(Text* text) {
+  const std::size_t group_size = text->group_size == in_default_group ? 0 : text->group_size;
+  detail::free_small(text, sizeof(Text) + text->name_size + group_size);
+}
 
 }  // namespace tickwork

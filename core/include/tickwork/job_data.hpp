@@ -22,14 +22,10 @@ class JobData {
  public:
   using Entry = std::pair<std::string, Value>;
 
-  JobData() noexcept;
+  JobData() = default;
   JobData(std::initializer_list<Entry> entries);
   /// Of entries with one name, the last counts.
   explicit JobData(std::vector<Entry> entries);
-  JobData(const JobData& other) noexcept;
-  JobData(JobData&& other) noexcept;
-  JobData& operator=(JobData other) noexcept;
-  ~JobData();
 
   /// The value as a T (see Value::as). Throws NotFound or InvalidArgument, naming the entry.
   template <class T>
@@ -47,7 +43,7 @@ class JobData {
   /// These entries, with those of `overrides` added or put in their place.
   JobData merged_with(const JobData& overrides) const;
 
-  bool empty() const { return size() == 0; }
+  bool empty() const { return !entries_ || size() == 0; }
   std::size_t size() const;
   const Entry* begin() const;
   const Entry* end() const;
@@ -57,9 +53,11 @@ class JobData {
  private:
   struct Entries;
   const Value& at(std::string_view name) const;
+  std::vector<Entry>& sorted() const;
   std::vector<Entry>& unshared();
 
-  Ref<Entries> entries_;
+  /// An Entries, which cannot be defined before Value is.
+  Ref<RefCounted> entries_;
 };
 
 /// What JSON can hold: null, a bool, a 64-bit integer, a finite double, UTF-8 text, an array, or a JobData.

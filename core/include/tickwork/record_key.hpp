@@ -33,7 +33,9 @@ class RecordKey {
   explicit operator bool() const { return text_ != nullptr; }
   std::string_view name() const { return text_ ? std::string_view{bytes(), text_->name_size} : ""; }
   std::string_view group() const {
-    return text_ ? std::string_view{bytes() + text_->name_size, text_->group_size} : "";
+    if (!text_) return "";
+    return text_->group_size == in_default_group ? default_group
+                                                 : std::string_view{bytes() + text_->name_size, text_->group_size};
   }
   Key to_key() const { return {std::string{name()}, std::string{group()}}; }
   /// For tables in memory: it may differ between builds.
@@ -60,6 +62,9 @@ class RecordKey {
     std::uint16_t name_size;
     std::uint16_t group_size;
   };
+  /// In place of a size: the default group is not spelled out.
+  static constexpr std::uint16_t in_default_group = UINT16_MAX;
+
   const char* bytes() const { return reinterpret_cast<const char*>(text_ + 1); }
   static void destroy(Text* text);
 

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <tickwork/job_detail.hpp>
+#include <tickwork/key_list.hpp>
 #include <tickwork/queries.hpp>
 #include <tickwork/record.hpp>
 #include <tickwork/trigger.hpp>
@@ -74,7 +75,7 @@ struct TriggerRecord final : RecordOf<RecordKind::trigger> {
   std::optional<TimePoint> previous;
   std::uint64_t runs = 0;
   /// Those of its firings that are owed or under way.
-  std::vector<RecordKey> firings;
+  KeyList firings;
   /// The gate that it waits behind if `parked`, or else was let through and has yet to use.
   RecordKey gate;
   bool parked = false;

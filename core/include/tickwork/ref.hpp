@@ -3,12 +3,13 @@
 #include <atomic>
 #include <concepts>
 #include <cstdint>
+#include <tickwork/pooled.hpp>
 #include <utility>
 
 namespace tickwork {
 
 /// The base of objects held by Ref. A copy of the object starts with no owners.
-class RefCounted {
+class RefCounted : public Pooled {
  public:
   RefCounted() = default;
   RefCounted(const RefCounted& /*other*/) noexcept {}

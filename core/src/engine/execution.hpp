@@ -15,7 +15,7 @@ struct Engine;
 enum class StopReason : std::uint8_t { none, cancelled, timed_out, shutdown, claim_lost };
 
 /// One attempt on this node, from its claim until its ending is stored.
-struct Execution {
+struct Execution : Pooled {
   Execution(Claim claimed, const JobBody& job_body, SteadyTime now)
       : claim{std::move(claimed)}, body{job_body}, since{now} {}
 

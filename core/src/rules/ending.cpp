@@ -50,7 +50,7 @@ class Ender {
     leave_gates(workspace, firing);
     if (!firing.orphaned) job_ = workspace.find_readable<JobRecord>(firing.job);
     const auto* trigger = workspace.find_readable<TriggerRecord>(firing.trigger);
-    if (trigger && std::ranges::find(trigger->firings, firing.key()) != trigger->firings.end()) trigger_ = trigger;
+    if (trigger && trigger->firings.contains(firing.key())) trigger_ = trigger;
   }
 
   void hand_back() {
@@ -152,7 +152,7 @@ class Ender {
 
   void release_trigger(TimePoint end_time) {
     TriggerRecord& trigger = workspace_.edit(*trigger_);
-    std::erase(trigger.firings, firing_.key());
+    trigger.firings.erase(firing_.key());
     if (trigger.waits_for_run && trigger.firings.empty()) plan_after_run(workspace_, trigger, end_time);
     finalize_if_finished(workspace_, trigger);
   }

@@ -3,12 +3,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <tickwork/text.hpp>
 
 namespace tickwork::detail {
 namespace {
 
 constexpr std::size_t fewest_buckets = 32;
+
+std::uint32_t hash_of(RecordKind kind, const RecordKey& key) {
+  return static_cast<std::uint32_t>(key.hash() + static_cast<std::size_t>(kind) * 3);
+}
 
 bool is_changed(const Change& change) { return change.after != change.before.record; }
 
@@ -50,7 +55,7 @@ void Workspace::open(Transaction& transaction, Moment moment, bool has_listeners
   transaction_ = &transaction;
   moment_ = moment;
   has_listeners_ = has_listeners;
-  buckets_.assign(fewest_buckets, 0);
+  buckets_.assign(fewest_buckets, {});
 }
 
 std::optional<TimePoint> Workspace::commit(std::uint64_t origin) {
@@ -82,7 +87,7 @@ std::optional<TimePoint> Workspace::commit(std::uint64_t origin) {
 
 void Workspace::close() {
   // One huge batch must not pin its memory for good.
-  constexpr std::size_t most_kept = 100'000;
+  constexpr std::size_t most_kept = 300'000;
   const auto reset = [](auto& items) {
     items.clear();
     if (items.capacity() > most_kept) items.shrink_to_fit();
@@ -91,6 +96,7 @@ void Workspace::close() {
   reset(batch_.runs);
   reset(states_);
   reset(buckets_);
+  reset(spare_buckets_);
   reset(expected_);
   reset(found_);
   reset(journal_);
@@ -102,34 +108,46 @@ void Workspace::close() {
   expect_ids(1);
 }
 
-std::uint32_t& Workspace::bucket(RecordKind kind, const RecordKey& key) {
+Workspace::Bucket& Workspace::bucket(RecordKind kind, const RecordKey& key) {
+  const std::uint32_t hash = hash_of(kind, key);
   const std::size_t mask = buckets_.size() - 1;
-  for (std::size_t at = key.hash() + static_cast<std::size_t>(kind) * 7;; ++at) {
-    std::uint32_t& entry = buckets_[at & mask];
-    if (entry == 0) return entry;
-    const RecordId& id = batch_.changes[entry - 1].id;
-    if (id.kind == kind && id.key == key) return entry;
+  for (std::size_t at = hash;; ++at) {
+    Bucket& found = buckets_[at & mask];
+    if (found.position == 0) return found;
+    if (found.hash != hash) continue;
+    const RecordId& id = batch_.changes[found.position - 1].id;
+    if (id.kind == kind && id.key == key) return found;
+  }
+}
+
+void Workspace::grow_buckets(std::size_t records) {
+  if (records * 3 <= buckets_.size()) return;
+  spare_buckets_.assign(std::bit_ceil(records * 6), {});
+  buckets_.swap(spare_buckets_);
+  const std::size_t mask = buckets_.size() - 1;
+  for (const Bucket& used : spare_buckets_) {
+    if (used.position == 0) continue;
+    std::size_t at = used.hash;
+    while (buckets_[at & mask].position != 0) ++at;
+    buckets_[at & mask] = used;
   }
 }
 
 std::size_t Workspace::add_slot(RecordId id, StoredRecord stored) {
   auto& changes = batch_.changes;
-  if (changes.size() * 2 >= buckets_.size()) {
-    buckets_.assign(buckets_.size() * 8, 0);
-    for (std::uint32_t i = 0; i < changes.size(); ++i) bucket(changes[i].id.kind, changes[i].id.key) = i + 1;
-  }
-  std::uint32_t& entry = bucket(id.kind, id.key);
-  if (entry == 0) {
+  grow_buckets(changes.size() + 1);
+  Bucket& found = bucket(id.kind, id.key);
+  if (found.position == 0) {
+    found = {hash_of(id.kind, id.key), static_cast<std::uint32_t>(changes.size() + 1)};
     Ref<const Record> record = stored.record;
     changes.push_back({std::move(id), std::move(stored), std::move(record)});
     states_.emplace_back();
-    entry = static_cast<std::uint32_t>(changes.size());
   }
-  return entry - 1;
+  return found.position - 1;
 }
 
 void Workspace::expect(RecordKind kind, const RecordKey& key) {
-  if (bucket(kind, key) != 0) return;
+  if (bucket(kind, key).position != 0) return;
   // The many triggers of one job come together, and should not each ask the store for it.
   constexpr std::size_t looked_back = 3;
   const auto recent = std::span{expected_}.last(std::min(expected_.size(), looked_back));
@@ -141,16 +159,17 @@ void Workspace::expect(RecordKind kind, const RecordKey& key) {
 void Workspace::read_expected() {
   found_.assign(expected_.size(), {});
   transaction_->get(expected_, found_);
+  grow_buckets(batch_.changes.size() + expected_.size());
   for (std::size_t i = 0; i < expected_.size(); ++i) add_slot(std::move(expected_[i]), std::move(found_[i]));
   expected_.clear();
 }
 
 std::size_t Workspace::slot(RecordKind kind, const RecordKey& key) {
-  if (const std::uint32_t entry = bucket(kind, key)) return entry - 1;
+  if (const std::uint32_t entry = bucket(kind, key).position) return entry - 1;
   const auto is_wanted = [&](const RecordId& id) { return id.kind == kind && id.key == key; };
   if (std::ranges::none_of(expected_, is_wanted)) expected_.push_back({kind, key});
   read_expected();
-  return bucket(kind, key) - 1;
+  return bucket(kind, key).position - 1;
 }
 
 const Record* Workspace::adopt(StoredRecord stored) {
@@ -182,7 +201,7 @@ Found<Record> Workspace::scan_any(const Scan& query) {
 }
 
 bool Workspace::has_added(RecordKind kind, const RecordKey& key) {
-  const std::uint32_t entry = bucket(kind, key);
+  const std::uint32_t entry = bucket(kind, key).position;
   return entry != 0 && current(entry - 1) && !batch_.changes[entry - 1].before.record;
 }
 

@@ -204,6 +204,11 @@ class Workspace {
     std::uint32_t edited_in = 0;
     bool depended_on = false;
   };
+  struct Bucket {
+    std::uint32_t hash = 0;
+    /// In `batch_.changes`, plus one; or zero, if the bucket is free.
+    std::uint32_t position = 0;
+  };
   struct Undo {
     std::size_t index;
     Ref<const Record> replaced;
@@ -215,7 +220,8 @@ class Workspace {
   };
 
   std::size_t slot(RecordKind kind, const RecordKey& key);
-  std::uint32_t& bucket(RecordKind kind, const RecordKey& key);
+  Bucket& bucket(RecordKind kind, const RecordKey& key);
+  void grow_buckets(std::size_t records);
   std::size_t add_slot(RecordId id, StoredRecord stored);
   void read_expected();
   const Record* current(std::size_t index) const { return batch_.changes[index].after.get(); }
@@ -237,8 +243,9 @@ class Workspace {
   /// Holds every record that was read; commit() drops those that do not matter.
   Batch batch_;
   std::vector<State> states_;
-  /// An open-addressed table of positions in `batch_.changes`, plus one.
-  std::vector<std::uint32_t> buckets_;
+  /// An open-addressed table over `batch_.changes`.
+  std::vector<Bucket> buckets_;
+  std::vector<Bucket> spare_buckets_;
   std::vector<RecordId> expected_;
   std::vector<StoredRecord> found_;
   std::vector<Undo> journal_;

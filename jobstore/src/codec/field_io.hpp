@@ -5,7 +5,7 @@
 #include <string>
 #include <tickwork/definitions.hpp>
 #include <tickwork/json.hpp>
-#include <tickwork/limits.hpp>
+#include <tickwork/key_list.hpp>
 #include <tickwork/record.hpp>
 #include <tickwork/text.hpp>
 #include <vector>
@@ -54,11 +54,12 @@ class FieldWriter {
     out_ += ']';
   }
 
-  template <class T>
-  void write(const std::vector<T>& items) {
+  template <class List>
+    requires requires { typename List::const_iterator; }
+  void write(const List& items) {
     out_ += '[';
-    for (const T& item : items) {
-      if (&item != items.data()) out_ += ',';
+    for (const auto& item : items) {
+      if (out_.back() != '[') out_ += ',';
       write(item);
     }
     out_ += ']';
@@ -135,6 +136,11 @@ class FieldReader {
     const auto* items = std::get_if<Value::Array>(&value.variant());
     require(items != nullptr);
     for (const Value& item : *items) read(item, keys.emplace_back());
+  }
+  void read(const Value& value, KeyList& list) {
+    std::vector<RecordKey> keys;
+    read(value, keys);
+    list = KeyList{keys, {}};
   }
 
   std::string_view text_of(const Value& value) const {

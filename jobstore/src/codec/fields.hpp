@@ -33,7 +33,7 @@ void fields(auto& io, MaybeConst<TriggerRecord> auto& trigger) {
   io("next", trigger.next, std::optional{trigger.start});
   io("previous", trigger.previous, no_time);
   io("runs", trigger.runs, std::uint64_t{0});
-  io("firings", trigger.firings, no_keys);
+  io("firings", trigger.firings, KeyList{});
   io("gate", trigger.gate, no_key);
   io("parked", trigger.parked, false);
   io("paused", trigger.paused, false);
