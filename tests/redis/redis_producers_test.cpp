@@ -43,6 +43,22 @@ TEST(RedisInbox, AMalformedEntryIsSetAsideAndBlocksNothing) {
   EXPECT_EQ(server.command({"XLEN", inbox}), "0");
 }
 
+TEST(RedisInbox, APublishWakesANodeForARequestWithATrigger) {
+  RedisServer& server = shared_server();
+  const std::string url = server.url();
+  Mailbox<std::string> runs;
+  Scheduler scheduler{open_store(url), {.threads = 1, .poll_interval = std::chrono::minutes{10}}};
+  scheduler.register_job("mail", [&](JobExecutionContext& context) { runs.put(context.job_key().name); });
+  scheduler.start();
+  for (const std::string name : {"first", "second"}) {
+    server.command({"XADD", key_in(url, "inbox"), "*", "request",
+                    R"({"job": {"name": ")" + name +
+                        R"(", "type": "mail"}, "trigger": {"schedule": {"kind": "once"}, "delay": "10ms"}})"});
+    server.command({"PUBLISH", key_in(url, "hints:0"), "news"});
+    EXPECT_EQ(runs.take(), name);
+  }
+}
+
 TEST(RedisInbox, EntriesComeInOrderOfArrivalAndAreTakenOnce) {
   const std::string url = shared_server().url();
   RedisJobStore store{url};
