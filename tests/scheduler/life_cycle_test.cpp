@@ -193,4 +193,19 @@ TEST_P(LifeCycle, JobsRunOnTheApplicationsExecutorWhichMayStall) {
   EXPECT_EQ(scheduler().get_firings().items.at(0).attempt, 0);
 }
 
+TEST_P(LifeCycle, ARunThatIsCancelledDuringAShutdownIsNoFailure) {
+  scheduler().register_job("slow to stop", [&](JobExecutionContext& context) {
+    context.scheduler().shutdown(1s);
+    clock->sleep_for(1h, context.stop_token());
+    context.scheduler().interrupt(context.job_key());
+    context.throw_if_stopped();
+  });
+  scheduler().schedule_job({.key = "job", .type = "slow to stop"}, SimpleTrigger::after(1s));
+  start();
+  clock->advance(1min);
+  scheduler().shutdown();
+  EXPECT_EQ(outcomes(), Outcomes{Outcome::cancelled});
+  EXPECT_TRUE(scheduler().get_failed_firings().items.empty());
+}
+
 }  // namespace tickwork

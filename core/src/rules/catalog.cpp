@@ -86,7 +86,9 @@ bool remove_trigger(Workspace& workspace, const TriggerRecord& trigger, LastTrig
   return running;
 }
 
-void retype_triggers(Workspace& workspace, const JobRecord& job) {
+/// Writes all that a run of the job can be claimed from, with the job's type and in the open queue. So a claim that
+/// went by the job's old definition conflicts with this commit.
+void requeue_triggers(Workspace& workspace, const JobRecord& job) {
   const RecordKey& type = job.definition->type;
   for (const TriggerRecord* trigger : triggers_of(workspace, job).records) {
     const TriggerDefinition& old = *trigger->definition;
@@ -115,7 +117,7 @@ JobRecord& write_job(Workspace& workspace, const RecordKey& key, const JobDetail
   JobRecord& job = old ? workspace.edit(*old) : workspace.create<JobRecord>(key);
   job.definition = workspace.definitions().job(detail, declarer);
   job.data = detail.data;
-  if (retyped) retype_triggers(workspace, job);
+  if (retyped || begins_to_run_alone) requeue_triggers(workspace, job);
   if (begins_to_run_alone) {
     const RecordKey gate = job_gate(key);
     for (const FiringRecord* firing : claimed_firings(workspace)) {

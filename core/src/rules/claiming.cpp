@@ -98,7 +98,7 @@ class Claimer {
 
   /// Reads the jobs together, then their gates; and only then takes ids, so that fencing numbers rise.
   void read_ahead(const std::vector<Candidate>& candidates) {
-    for (const Candidate& candidate : candidates) workspace_.expect(RecordKind::job, candidate.job());
+    for (const Candidate& candidate : candidates) workspace_.expect_fresh(RecordKind::job, candidate.job());
     const JobRecord* last = nullptr;
     for (const Candidate& candidate : candidates) {
       const auto* job = workspace_.find_readable<JobRecord>(candidate.job());
@@ -141,7 +141,7 @@ class Claimer {
   void hold_back(const Candidate& candidate, const JobRecord& job, const GateRecord& gate, IfRunning choice) {
     if (choice == IfRunning::skip) {
       TriggerRecord& trigger = workspace_.edit(*candidate.trigger());
-      if (const auto taken = take_due_slots(workspace_, trigger)) {
+      if (const auto taken = take_slots(trigger, job)) {
         drop_run(workspace_, trigger);
         record_skip(trigger, job, taken->slots.last, "the job was still running");
       }
@@ -170,12 +170,18 @@ class Claimer {
                         .details = {{"error", why}}});
   }
 
-  void fire(const TriggerRecord& due, const JobRecord& job, std::vector<RecordKey> gates) {
-    const TimePoint slot = *due.next;
-    TriggerRecord& trigger = workspace_.edit(due);
+  /// A one-shot that is dropped leaves a trace in the history.
+  std::optional<TakenSlots> take_slots(TriggerRecord& trigger, const JobRecord& job) {
+    const TimePoint slot = *trigger.next;
     const auto taken = take_due_slots(workspace_, trigger);
+    if (!taken && is_one_shot(trigger)) record_skip(trigger, job, slot, "it was too late");
+    return taken;
+  }
+
+  void fire(const TriggerRecord& due, const JobRecord& job, std::vector<RecordKey> gates) {
+    TriggerRecord& trigger = workspace_.edit(due);
+    const auto taken = take_slots(trigger, job);
     if (!taken) {
-      if (is_one_shot(trigger)) record_skip(trigger, job, slot, "it was too late");
       ++result_.passed_over;
       return finalize_if_finished(workspace_, trigger);
     }

@@ -65,6 +65,8 @@ class Ender {
 
   void end(const Ending& ending) {
     RunRecord run = run_of(firing_, ending);
+    // A shutdown may have set the stop token first, but it is the cancelling that keeps it from running again.
+    if (firing_.cancelled && run.outcome == Outcome::interrupted) run.outcome = Outcome::cancelled;
     if (job_ && !ending.saved.empty()) {
       JobRecord& job = workspace_.edit(*job_);
       job.saved = job.saved.merged_with(ending.saved);
@@ -260,6 +262,7 @@ void retry_failure(Workspace& workspace, const RecordKey& fire_id) {
   if (!failure) throw NotFound{"there is no failed " + label(RecordKind::firing, fire_id)};
   const RunRecord& run = failure->last_run;
   const JobRecord& job = job_for_retry(workspace, *failure);
+  workspace.depend_on(RecordKind::job, job.key());
   TriggerRecord& trigger = trigger_for_retry(workspace, job, run.trigger);
   trigger.firings.push_back(fire_id);
 

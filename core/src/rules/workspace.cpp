@@ -142,6 +142,9 @@ std::size_t Workspace::add_slot(RecordId id, StoredRecord stored) {
     Ref<const Record> record = stored.record;
     changes.push_back({std::move(id), std::move(stored), std::move(record)});
     states_.emplace_back();
+  } else if (changes[found.position - 1].before.version != stored.version) {
+    // It has changed since it was first read. The rules go on seeing the old state, so the commit must fail.
+    states_[found.position - 1].depended_on = true;
   }
   return found.position - 1;
 }
@@ -154,6 +157,12 @@ void Workspace::expect(RecordKind kind, const RecordKey& key) {
   if (std::ranges::none_of(recent, [&](const RecordId& id) { return id.kind == kind && id.key == key; })) {
     expected_.push_back({kind, key});
   }
+}
+
+void Workspace::expect_fresh(RecordKind kind, const RecordKey& key) {
+  const std::uint32_t entry = bucket(kind, key).position;
+  if (entry == 0) return expect(kind, key);
+  states_[entry - 1].depended_on = true;
 }
 
 void Workspace::read_expected() {

@@ -81,6 +81,9 @@ class Workspace {
 
   /// Notes a record that will be needed. All that were noted are read together, when the first is.
   void expect(RecordKind kind, const RecordKey& key);
+  /// The same for one that must be no older than what has been read so far. If it was read already, it may have been
+  /// changed since, so the commit depends on it.
+  void expect_fresh(RecordKind kind, const RecordKey& key);
   /// Takes in a record that the transaction returned, and gives its present state here, which may be null.
   const Record* adopt(StoredRecord stored);
 
