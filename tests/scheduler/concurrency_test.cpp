@@ -155,4 +155,27 @@ TEST_P(Concurrency, ManyBlockedTriggersDelayNoOtherJob) {
   EXPECT_EQ(started_jobs(), (Names{"serial", "quick"}));
 }
 
+TEST_P(Concurrency, AOneShotThatIsTooLateIsRecordedEvenWhileItsJobRuns) {
+  JobDetail job = work("serial", {{"seconds", 10}});
+  job.if_running = IfRunning::skip;
+  scheduler().schedule_jobs({{job, SimpleTrigger::after(0s).with_key("first")},
+                             {job, SimpleTrigger::after(1s).with_key("late").with_max_lateness(1s)}});
+  clock->advance(5s);
+  start();
+  clock->advance(1min);
+  EXPECT_EQ(outcomes(), (Outcomes{Outcome::skipped, Outcome::succeeded}));
+}
+
+TEST_P(Concurrency, ARunIsStoppedByOneThatANodeFindsInItsFirstCommit) {
+  JobDetail job = work("serial", {{"seconds", 600}});
+  job.if_running = IfRunning::stop_previous;
+  scheduler().schedule_jobs(
+      {{job, SimpleTrigger::after(0s).with_key("first")}, {job, SimpleTrigger::after(1s).with_key("second")}});
+  clock->advance(5s);
+  start();
+  clock->advance(1s);
+  EXPECT_EQ(outcomes(), Outcomes{Outcome::cancelled});
+  EXPECT_EQ(starts.all().back().trigger, "second");
+}
+
 }  // namespace tickwork

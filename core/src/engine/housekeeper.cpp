@@ -20,12 +20,15 @@ std::vector<const NodeRecord*> Housekeeper::clear_up_dead_nodes(Workspace& works
   const Duration longest_gap = std::max(engine_.options.lease.get() / 2, 2 * engine_.options.poll_interval.get());
   if (now - std::exchange(last_round_, now) > longest_gap) heartbeats_.clear();
 
+  const auto nodes = workspace.scan_all<NodeRecord>({});
+  // A silence counts from after the read that began it, to before the read that ends it, however slow they were.
+  const SteadyTime seen = engine_.clock.steady_now();
   std::map<RecordKey, Heartbeat> heartbeats;
   const auto lives = [&](const Record& node, std::uint64_t sequence, Duration lease) {
     if (const auto present = engine_.store->is_present(node.key())) return *present;
     const auto known = heartbeats_.find(node.key());
     const bool silent = known != heartbeats_.end() && known->second.sequence == sequence;
-    const Heartbeat heartbeat = silent ? known->second : Heartbeat{sequence, now};
+    const Heartbeat heartbeat = silent ? known->second : Heartbeat{sequence, seen};
     heartbeats.emplace(node.key(), heartbeat);
     return now - heartbeat.first_seen < lease;
   };
@@ -38,7 +41,6 @@ std::vector<const NodeRecord*> Housekeeper::clear_up_dead_nodes(Workspace& works
   };
 
   std::vector<const NodeRecord*> living;
-  const auto nodes = workspace.scan_all<NodeRecord>({});
   for (const NodeRecord* node : nodes.records) {
     if (node->key() == engine_.node_id) continue;
     if (lives(*node, node->sequence, node->lease)) {

@@ -110,7 +110,14 @@ Node::Turn Node::play(Workspace& workspace, const Agenda& agenda) {
     turn.landed_doubt = static_cast<std::size_t>(landed - doubts_.begin());
     return turn;
   }
+  // A commit that was given up for lost can still land once the record has been removed, and so bring it back.
+  if (own && own->sequence != landed_sequence_) {
+    remove_node(workspace, engine_.node_id);
+    own = nullptr;
+  }
   turn.was_removed = has_joined_ && !workspace.find(RecordKind::node, engine_.node_id);
+  // A run can be asked to stop in the commit that claims it, and the request is kept in this record.
+  if (!own) workspace.create<NodeRecord>(engine_.node_id);
 
   store_endings(workspace);
   turn.endings = ended_.size();
@@ -145,8 +152,7 @@ void Node::store_endings(Workspace& workspace) {
 }
 
 void Node::write_own_record(Workspace& workspace, const Agenda& agenda, Turn& turn) {
-  const auto* old = workspace.find_readable<NodeRecord>(engine_.node_id);
-  NodeRecord& own = old ? workspace.edit(*old) : workspace.create<NodeRecord>(engine_.node_id);
+  NodeRecord& own = workspace.edit(workspace.get<NodeRecord>(engine_.node_id));
   if (own.types.size() != agenda.types->names.size()) {
     own.types.clear();
     for (const RecordKey& type : agenda.types->names) own.types.emplace_back(type.name());
@@ -184,6 +190,7 @@ void Node::act_on(Turn turn) {
   ended_.erase(ended_.begin(), ended_.begin() + static_cast<std::ptrdiff_t>(turn.endings));
   doubts_.clear();
   has_joined_ = true;
+  landed_sequence_ = turn.sequence.value_or(landed_sequence_);
   passed_over_ = turn.claimed.passed_over;
   set_aside(turn.claimed);
   notifier_.post(housekeeper_.take_reports());

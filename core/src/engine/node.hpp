@@ -91,6 +91,8 @@ class Node {
   /// Turns whose commits may or may not have landed. At most one has.
   std::vector<Turn> doubts_;
   std::uint64_t sequence_ = 0;
+  /// That of the last turn which is known to have landed.
+  std::uint64_t landed_sequence_ = 0;
   bool has_joined_ = false;
   bool has_failed_ = false;
   SteadyTime next_poll_;
