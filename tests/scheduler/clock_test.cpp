@@ -92,4 +92,19 @@ TEST_P(Clocks, BothGuardsCanBeTurnedOff) {
   EXPECT_EQ(starts.size(), 2);
 }
 
+TEST_P(Clocks, AWaiterThatIsNoLongerDueHoldsUpNoOther) {
+  JobDetail job = work("serial", {{"seconds", 10}});
+  job.non_concurrent = true;
+  scheduler().schedule_jobs({{job, SimpleTrigger::after(0s).with_key("first")},
+                             {job, SimpleTrigger::after(1s).with_key("urgent").with_priority(9)}});
+  start();
+  clock->advance(2s);
+  clock->step(-1h);
+  scheduler().add_trigger("serial", SimpleTrigger::after(0s).with_key("due"));
+  clock->advance(1min);
+  EXPECT_EQ(starts.each(&Start::trigger), (std::vector<Key>{"first", "due"}));
+  clock->advance(1h);
+  EXPECT_EQ(starts.size(), 3);
+}
+
 }  // namespace tickwork

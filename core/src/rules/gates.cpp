@@ -29,8 +29,10 @@ bool let_through(Workspace& workspace, const RecordKey& gate, const RecordKey& t
       const auto place = waiter ? waiter->place() : std::nullopt;
       if (!place || place->gate != gate) continue;
       if (places == 0) return true;
-      put_behind(workspace, *waiter, gate, false);
-      --places;
+      // One that is no longer due, because the clock was set back, would keep its place from those that are.
+      const bool is_due = place->due <= workspace.now();
+      put_behind(workspace, *waiter, is_due ? gate : RecordKey{}, false);
+      places -= is_due ? 1 : 0;
     }
     if (waiting.records.size() < limit) return false;
   }

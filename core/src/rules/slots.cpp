@@ -219,9 +219,12 @@ RecordKey replan_from_true_time(Workspace& workspace, const Scan& page) {
   for (const TriggerRecord* trigger : triggers.records) {
     for (const RecordKey& id : trigger->firings) {
       const auto* firing = workspace.find_readable<FiringRecord>(id);
-      if (firing && !firing->node && firing->due > now && firing->scheduled_time > now)
+      if (firing && !firing->node && firing->due > now && (firing->scheduled_time > now || firing->gate)) {
         workspace.edit(*firing).due = now;
+      }
     }
+    // It must not keep a place at a gate for hours.
+    if (trigger->gate && trigger->next > now) set_next(workspace.edit(*trigger), trigger->next);
     // A trigger that cannot be planned here is reported when it is due.
     workspace.failure_of([&] { plan_from_true_time(workspace, *trigger); });
   }
