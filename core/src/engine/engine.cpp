@@ -38,11 +38,12 @@ RecordKey make_node_id(std::uint64_t origin) {
 
 }  // namespace
 
-Engine::Engine(Scheduler& owner, std::shared_ptr<JobStore> job_store, SchedulerOptions settings)
+Engine::Engine(Scheduler& owner, std::shared_ptr<JobStore> job_store, SchedulerOptions settings,
+               std::uint64_t fixed_origin)
     : scheduler{owner},
       store{job_store ? std::move(job_store) : throw InvalidArgument{"a scheduler needs a store"}},
       options{checked(std::move(settings))},
-      origin{random_origin()},
+      origin{fixed_origin != 0 ? fixed_origin : random_origin()},
       node_id{make_node_id(origin)} {}
 
 void Engine::announce_start() {

@@ -15,7 +15,9 @@ namespace tickwork::detail {
 
 /// The parts behind one Scheduler. Each is thread-safe by itself.
 struct Engine {
-  Engine(Scheduler& owner, std::shared_ptr<JobStore> job_store, SchedulerOptions settings);
+  /// `fixed_origin`, unless zero, stands in for a random one, so that a simulation can be replayed.
+  Engine(Scheduler& owner, std::shared_ptr<JobStore> job_store, SchedulerOptions settings,
+         std::uint64_t fixed_origin = 0);
 
   /// Commits what `body` does, tells the listeners on this thread, and gives what `body` returned.
   template <class Body>

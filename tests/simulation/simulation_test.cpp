@@ -1,0 +1,61 @@
+// A million histories, best in an optimised build:   TICKWORK_HISTORIES=1000000 simulation_tests
+// Starting from another seed:                        TICKWORK_FIRST_SEED=1000001
+// One history again, with each step printed:         TICKWORK_SEED=123 simulation_tests
+
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <iostream>
+
+#include "simulation/history.hpp"
+
+namespace tickwork::simulation {
+namespace {
+
+std::optional<std::uint64_t> number_from_environment(const char* name) {
+  const char* text = std::getenv(name);
+  return text ? std::optional{std::stoull(text)} : std::nullopt;
+}
+
+TEST(Simulation, KeepsTheGuaranteesThroughRandomCallsAndFaults) {
+  Tally tally;
+  if (const auto seed = number_from_environment("TICKWORK_SEED")) {
+    EXPECT_EQ(play_history(*seed, tally, &std::cout), "");
+    return;
+  }
+  const std::uint64_t first = number_from_environment("TICKWORK_FIRST_SEED").value_or(1);
+  const std::uint64_t histories = number_from_environment("TICKWORK_HISTORIES").value_or(1000);
+  constexpr int most_failures = 20;
+  int failures = 0;
+  for (std::uint64_t seed = first; seed < first + histories; ++seed) {
+    const std::string failure = play_history(seed, tally);
+    if (failure.empty()) continue;
+    ADD_FAILURE() << "TICKWORK_SEED=" << seed << " replays this: " << failure;
+    ASSERT_LT(++failures, most_failures);
+  }
+
+  std::cout << histories << " histories, " << tally.commits << " commits, " << tally.takeovers << " claims taken over, "
+            << tally.hand_backs << " handed back, " << tally.coalesced << " runs for several slots";
+  for (std::size_t i = 0; i < tally.outcomes.size(); ++i) {
+    if (tally.outcomes.at(i) > 0)
+      std::cout << ", " << tally.outcomes.at(i) << ' ' << to_string(static_cast<Outcome>(i));
+  }
+  std::cout << '\n';
+}
+
+TEST(Simulation, ReplaysASeedExactlyAndReachesWhatItChecks) {
+  Tally once;
+  Tally again;
+  for (Tally* tally : {&once, &again}) {
+    for (std::uint64_t seed = 1; seed <= 200; ++seed) play_history(seed, *tally);
+  }
+  EXPECT_TRUE(once == again);
+  EXPECT_GT(std::min({once.takeovers, once.hand_backs, once.coalesced}), 0U);
+  for (const Outcome outcome : {Outcome::succeeded, Outcome::failed, Outcome::timed_out, Outcome::cancelled,
+                                Outcome::interrupted, Outcome::abandoned, Outcome::skipped}) {
+    EXPECT_GT(once.outcomes.at(static_cast<std::size_t>(outcome)), 0U) << to_string(outcome);
+  }
+}
+
+}  // namespace
+}  // namespace tickwork::simulation
