@@ -7,3 +7,5 @@ target_link_libraries(tickwork_test_tables PUBLIC tickwork::core PRIVATE fmt::fm
 tickwork_tests(simulation_tests SOURCES client.cpp fiber.cpp history.cpp host.cpp model.cpp simulation_test.cpp
                                         store.cpp world.cpp
                                 LIBRARIES tickwork_test_tables tickwork::triggers)
+
+tickwork_tests(stress_tests SOURCES stress_test.cpp LIBRARIES tickwork_test_tables tickwork::jobstore spdlog::spdlog)
