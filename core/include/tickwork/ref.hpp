@@ -27,7 +27,14 @@ template <class T>
 class Ref {
  public:
   Ref() = default;
-  /// Shares `object`, which came from make_ref.
+  template <class... Arguments>
+  static Ref make(Arguments&&... arguments) {
+    Ref made;
+    made.object_ = new T(std::forward<Arguments>(arguments)...);
+    made.object_->owners_.store(1, std::memory_order_relaxed);
+    return made;
+  }
+  /// Shares `object`, which has an owner for as long as this call lasts.
   explicit Ref(T* object) noexcept : object_{object} {
     if (object_) object_->owners_.fetch_add(1, std::memory_order_relaxed);
   }
@@ -60,7 +67,7 @@ class Ref {
 
 template <class T, class... Arguments>
 Ref<T> make_ref(Arguments&&... arguments) {
-  return Ref<T>{new T(std::forward<Arguments>(arguments)...)};
+  return Ref<T>::make(std::forward<Arguments>(arguments)...);
 }
 
 }  // namespace tickwork

@@ -21,8 +21,6 @@ AsioPool::~AsioPool() { threads_->pool.join(); }
 
 void AsioPool::post(std::function<void()> task) { boost::asio::post(threads_->pool, std::move(task)); }
 
-namespace {
-
 /// Asio's handler writes to a pipe that a child of fork() shares, so a signal to the child would stop the parent. While
 /// one of these lives, a child starts out with the default actions instead.
 class DefaultSignalsInChildren {
@@ -56,8 +54,6 @@ class DefaultSignalsInChildren {
   static inline std::atomic<int> living = 0;
   static inline thread_local sigset_t mask_before;
 };
-
-}  // namespace
 
 struct StopSignals::Handler {
   explicit Handler(std::function<void(int)> callback) : on_signal{std::move(callback)} { await(1); }

@@ -25,7 +25,8 @@ struct Execution : Pooled {
   Claim claim;
   const JobBody& body;
   Ending ending;
-  std::stop_source stop;
+  /// Made by the thread that runs it, and dropped there.
+  std::stop_source stop{std::nostopstate};
   std::atomic<StopReason> stop_reason = StopReason::none;
 
   // Under the pool's lock.

@@ -87,6 +87,7 @@ Node::Next Node::take_turn(bool active, bool has_news) {
   }
   has_failed_ = false;
   if (agenda.now >= next_poll_) next_poll_ = agenda.now + engine_.options.poll_interval.get();
+  if (turn.sequence) pace_.note_commit(engine_.clock.steady_now() - agenda.now);
   if (turn.sequence) next_heartbeat_ = agenda.now + engine_.options.heartbeat.get();
   Next next = next_after(agenda, turn);
   const bool may_replan = active && turn.clock_is_trusted;
@@ -174,9 +175,11 @@ void Node::act_on(Turn turn) {
   const SteadyTime now = engine_.clock.steady_now();
   Executions executions;
   executions.reserve(turn.claimed.claims.size());
+  const RecordKey* type = nullptr;
+  const JobBody* body = nullptr;
   for (Claim& claim : turn.claimed.claims) {
-    const JobBody& body = *types->find(claim.firing->type);
-    executions.push_back(std::make_unique<Execution>(std::move(claim), body, now));
+    if (!type || *type != claim.firing->type) body = types->find(*(type = &claim.firing->type));
+    executions.push_back(std::make_unique<Execution>(std::move(claim), *body, now));
   }
   // Listeners hear that a run has ended before, or at worst while, they hear that the next one starts.
   count(turn);

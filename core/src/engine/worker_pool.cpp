@@ -79,6 +79,7 @@ struct WorkerPool::State : std::enable_shared_from_this<State> {
   void run_first(std::unique_lock<std::mutex>& lock) {
     std::unique_ptr<Execution> execution = std::move(queue.front());
     queue.pop_front();
+    execution->stop = {};
     running.push_back(execution.get());
     const bool has_timeout = execution->claim.definition->detail.timeout.has_value();
     if (has_timeout) execution->since = clock->steady_now();
@@ -92,6 +93,7 @@ struct WorkerPool::State : std::enable_shared_from_this<State> {
     }
     lock.lock();
     std::erase(running, execution.get());
+    execution->stop = std::stop_source{std::nostopstate};
     end(std::move(execution));
   }
 

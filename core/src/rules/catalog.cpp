@@ -52,8 +52,8 @@ bool orphan_runs(Workspace& workspace, const JobRecord& job, const Found<Trigger
   return any;
 }
 
-/// Removes the trigger and its owed firings, and leaves its job. Returns whether a run of it goes on.
-bool erase_trigger(Workspace& workspace, const TriggerRecord& trigger) {
+/// Erases the trigger's owed firings. Returns whether a run of it goes on.
+bool erase_owed_firings(Workspace& workspace, const TriggerRecord& trigger) {
   bool running = false;
   for_each_firing(workspace, trigger, [&](const FiringRecord& firing) {
     // The run is written too, so that this conflicts with a commit that ends it.
@@ -61,28 +61,36 @@ bool erase_trigger(Workspace& workspace, const TriggerRecord& trigger) {
     if (!firing.node) workspace.erase(RecordKind::firing, firing.key());
     running = running || firing.node;
   });
+  return running;
+}
+
+void erase_trigger(Workspace& workspace, const TriggerRecord& trigger) {
   count_calendar_use(workspace, trigger, false);
   workspace.erase(RecordKind::trigger, trigger.key());
-  return running;
 }
 
 enum class LastTrigger : std::uint8_t { takes_job, leaves_job };
 
-bool remove_trigger(Workspace& workspace, const TriggerRecord& trigger, LastTrigger last) {
+/// Erases a trigger that has no owed firings, and counts it off its job.
+void detach_trigger(Workspace& workspace, const TriggerRecord& trigger, LastTrigger last, bool running) {
+  erase_trigger(workspace, trigger);
   const auto* job = workspace.find_readable<JobRecord>(trigger.job);
-  const bool takes_job =
-      job && job->triggers <= 1 && !job->definition->detail.durable && last == LastTrigger::takes_job;
-  if (takes_job && (!trigger.firings.empty() || job->has_stray_runs))
-    orphan_runs(workspace, *job, {{&trigger}, {}, {}});
-  const bool running = erase_trigger(workspace, trigger);
-  if (takes_job) {
+  if (!job) return;
+  if (job->triggers <= 1 && !job->definition->detail.durable && last == LastTrigger::takes_job) {
+    if (running || job->has_stray_runs) orphan_runs(workspace, *job, {{&trigger}, {}, {}});
     workspace.changed(ChangeKind::job_deleted, job);
     workspace.erase(RecordKind::job, job->key());
-  } else if (job) {
+  } else {
     JobRecord& edited = workspace.edit(*job);
     edited.triggers -= std::min(edited.triggers, 1U);
     edited.has_stray_runs = edited.has_stray_runs || running;
   }
+}
+
+/// Returns whether a run of it goes on.
+bool remove_trigger(Workspace& workspace, const TriggerRecord& trigger, LastTrigger last) {
+  const bool running = erase_owed_firings(workspace, trigger);
+  detach_trigger(workspace, trigger, last, running);
   return running;
 }
 
@@ -341,6 +349,7 @@ Removal delete_job(Workspace& workspace, const RecordKey& key) {
   const bool running = orphan_runs(workspace, job, triggers);
   for (const TriggerRecord* trigger : triggers.records) {
     workspace.changed(ChangeKind::job_unscheduled, trigger);
+    erase_owed_firings(workspace, *trigger);
     erase_trigger(workspace, *trigger);
   }
   for (const Record* damaged : triggers.damaged) workspace.erase(RecordKind::trigger, damaged->key());
@@ -351,8 +360,13 @@ Removal delete_job(Workspace& workspace, const RecordKey& key) {
 
 void finalize_if_finished(Workspace& workspace, const TriggerRecord& trigger) {
   if (trigger.next || !trigger.firings.empty()) return;
+  if (!trigger.definition->declared) return remove_spent(workspace, trigger);
   workspace.changed(ChangeKind::trigger_finalized, &trigger);
-  if (!trigger.definition->declared) remove_trigger(workspace, trigger, LastTrigger::takes_job);
+}
+
+void remove_spent(Workspace& workspace, const TriggerRecord& trigger) {
+  workspace.changed(ChangeKind::trigger_finalized, &trigger);
+  detach_trigger(workspace, trigger, LastTrigger::takes_job, false);
 }
 
 std::optional<TimePoint> visible_next(const TriggerRecord* trigger) {

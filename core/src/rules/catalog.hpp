@@ -42,6 +42,9 @@ Removal delete_job(Workspace& workspace, const RecordKey& key);
 /// Removes a trigger that has no next time and no firings, unless it is declared; and then its job, if that is spent.
 void finalize_if_finished(Workspace& workspace, const TriggerRecord& trigger);
 
+/// The same for one that is not declared, and whose last firing has just been erased.
+void remove_spent(Workspace& workspace, const TriggerRecord& trigger);
+
 /// The first fire time as callers see it: none until it is planned.
 std::optional<TimePoint> visible_next(const TriggerRecord* trigger);
 

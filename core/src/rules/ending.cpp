@@ -153,6 +153,10 @@ class Ender {
   }
 
   void release_trigger(TimePoint end_time) {
+    if (!trigger_->next && !trigger_->waits_for_run && trigger_->firings.size() == 1 &&
+        !trigger_->definition->declared) {
+      return remove_spent(workspace_, *trigger_);
+    }
     TriggerRecord& trigger = workspace_.edit(*trigger_);
     trigger.firings.erase(firing_.key());
     if (trigger.waits_for_run && trigger.firings.empty()) plan_after_run(workspace_, trigger, end_time);

@@ -15,8 +15,6 @@ std::uint32_t hash_of(RecordKind kind, const RecordKey& key) {
   return static_cast<std::uint32_t>(key.hash() + static_cast<std::size_t>(kind) * 3);
 }
 
-bool is_changed(const Change& change) { return change.after != change.before.record; }
-
 bool is_selected(const Scan& query, const Record& record) {
   if (record.kind() != query.kind || (query.after && record.key() <= query.after)) return false;
   switch (query.by) {
@@ -64,10 +62,12 @@ std::optional<TimePoint> Workspace::commit(std::uint64_t origin) {
   auto& changes = batch_.changes;
   std::size_t kept = 0;
   for (std::size_t i = 0; i < changes.size(); ++i) {
-    if (is_changed(changes[i])) {
+    if (is_changed(i)) {
       const auto place = changes[i].after ? changes[i].after->place() : std::nullopt;
       if (place && !place->gate) due = std::min(due.value_or(place->due), place->due);
-    } else if (!states_[i].depended_on) {
+    } else if (states_[i].depended_on) {
+      changes[i].after = changes[i].before.record;
+    } else {
       continue;
     }
     if (kept != i) changes[kept] = std::move(changes[i]);
@@ -139,8 +139,7 @@ std::size_t Workspace::add_slot(RecordId id, StoredRecord stored) {
   Bucket& found = bucket(id.kind, id.key);
   if (found.position == 0) {
     found = {hash_of(id.kind, id.key), static_cast<std::uint32_t>(changes.size() + 1)};
-    Ref<const Record> record = stored.record;
-    changes.push_back({std::move(id), std::move(stored), std::move(record)});
+    changes.push_back({std::move(id), std::move(stored), {}});
     states_.emplace_back();
   } else if (changes[found.position - 1].before.version != stored.version) {
     // It has changed since it was first read. The rules go on seeing the old state, so the commit must fail.
@@ -192,15 +191,15 @@ Found<Record> Workspace::scan_any(const Scan& query) {
   if (page.size() >= query.limit && !page.empty()) found.next = page.back().record->key();
   for (StoredRecord& stored : page) {
     RecordId id{query.kind, stored.record->key()};
-    const Change& change = batch_.changes[add_slot(std::move(id), std::move(stored))];
-    if (is_changed(change) || !change.after) continue;
-    (change.after->is_damaged() ? found.damaged : found.records).push_back(change.after.get());
+    const std::size_t index = add_slot(std::move(id), std::move(stored));
+    const Record* record = current(index);
+    if (record && !is_changed(index)) (record->is_damaged() ? found.damaged : found.records).push_back(record);
   }
   if (journal_.empty()) return found;
 
   const std::size_t from_store = found.records.size();
   for (const Change& change : batch_.changes) {
-    if (change.id.kind == query.kind && change.after && is_changed(change) && is_selected(query, *change.after) &&
+    if (change.id.kind == query.kind && change.after && is_selected(query, *change.after) &&
         (!found.next || change.id.key <= found.next)) {
       found.records.push_back(change.after.get());
     }
@@ -217,26 +216,28 @@ bool Workspace::has_added(RecordKind kind, const RecordKey& key) {
 std::vector<const Record*> Workspace::newly_due() const {
   std::vector<const Record*> due;
   for (const Change& change : batch_.changes) {
-    const auto place = change.after && is_changed(change) ? change.after->place() : std::nullopt;
+    const auto place = change.after ? change.after->place() : std::nullopt;
     if (place && !place->gate && place->due <= now()) due.push_back(change.after.get());
   }
   return due;
 }
 
 void Workspace::replace(std::size_t index, Ref<const Record> record) {
-  Ref<const Record>& present = batch_.changes[index].after;
-  if (present) {
+  if (const Record* present = current(index)) {
     // Whatever happens to a waiter that was let through, the next in line must get its chance.
     if (const RecordKey* gate = unused_pass<TriggerRecord>(*present)) gates_to_check.push_back(*gate);
     if (const RecordKey* gate = unused_pass<FiringRecord>(*present)) gates_to_check.push_back(*gate);
   }
   states_[index].edited_in = savepoint_;
-  journal_.push_back({index, std::exchange(present, std::move(record))});
+  journal_.push_back({index, std::exchange(batch_.changes[index].after, std::move(record)),
+                      std::exchange(states_[index].replaced, true)});
 }
 
 void Workspace::roll_back(const Marks& marks) {
   for (; journal_.size() > marks.journal; journal_.pop_back()) {
-    batch_.changes[journal_.back().index].after = std::move(journal_.back().replaced);
+    Undo& undo = journal_.back();
+    batch_.changes[undo.index].after = std::move(undo.after);
+    states_[undo.index].replaced = undo.replaced;
   }
   batch_.runs.resize(marks.runs);
   events_.resize(marks.events);

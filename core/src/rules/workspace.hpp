@@ -206,6 +206,8 @@ class Workspace {
   struct State {
     std::uint32_t edited_in = 0;
     bool depended_on = false;
+    /// Until it is, `after` is left empty, and the record is as it was read.
+    bool replaced = false;
   };
   struct Bucket {
     std::uint32_t hash = 0;
@@ -214,7 +216,8 @@ class Workspace {
   };
   struct Undo {
     std::size_t index;
-    Ref<const Record> replaced;
+    Ref<const Record> after;
+    bool replaced;
   };
   struct Marks {
     std::size_t journal;
@@ -227,7 +230,11 @@ class Workspace {
   void grow_buckets(std::size_t records);
   std::size_t add_slot(RecordId id, StoredRecord stored);
   void read_expected();
-  const Record* current(std::size_t index) const { return batch_.changes[index].after.get(); }
+  const Record* current(std::size_t index) const {
+    const Change& change = batch_.changes[index];
+    return states_[index].replaced ? change.after.get() : change.before.record.get();
+  }
+  bool is_changed(std::size_t index) const { return current(index) != batch_.changes[index].before.record.get(); }
   template <class R>
   R& writable(std::size_t index) {
     // Only this workspace has seen the record, which it made itself.

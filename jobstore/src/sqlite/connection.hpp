@@ -10,6 +10,8 @@
 #include <tickwork/record_codec.hpp>
 #include <tickwork/sqlite_job_store.hpp>
 
+#include "sqlite/recent_records.hpp"
+
 namespace tickwork::sqlite {
 
 /// Throws the StoreError that fits the connection's last result, naming its file.
@@ -98,6 +100,7 @@ class Connection {
 
   sqlite3* handle() const { return handle_.get(); }
   RecordCodec& codec() { return codec_; }
+  RecentRecords& recent() { return recent_; }
 
  private:
   struct Closer {
@@ -112,6 +115,7 @@ class Connection {
   std::unique_ptr<sqlite3, Closer> handle_;
   std::array<boost::unordered_flat_map<const char*, Statement>, record_kinds.size()> statements_;
   RecordCodec codec_;
+  RecentRecords recent_;
 };
 
 /// `sql` with the name of the kind's table in place of each "@".

@@ -85,9 +85,13 @@ StoredRecord read_record(Connection& connection, const RecordId& id) {
     Query row = select_requests(connection, id.key, 1);
     return row.step() && row.text(3) == id.key.name() ? decode_row(connection, id.kind, row) : StoredRecord{};
   }
+  if (const StoredRecord* recent = connection.recent().find(id)) return *recent;
   Query row = connection.query(id.kind, "SELECT id, definition, state FROM @ WHERE key_group = ? AND key_name = ?",
                                id.key.group(), id.key.name());
-  return row.step() ? decode_row(connection, id.kind, id.key, row) : StoredRecord{};
+  if (!row.step()) return {};
+  StoredRecord stored = decode_row(connection, id.kind, id.key, row);
+  connection.recent().remember(id, stored, row.text(1).size() + row.text(2).size());
+  return stored;
 }
 
 StoredRecord read_row(Connection& connection, RecordKind kind, std::int64_t row) {
@@ -142,6 +146,7 @@ void write_change(Connection& connection, const Change& change) {
   const RecordKind kind = change.id.kind;
   if (change.after == change.before.record) return;
   if (kind == RecordKind::request) return write_request(connection, change);
+  connection.recent().forget(change.id);
   if (!change.after) {
     connection.query(kind, "DELETE FROM @ WHERE id = ?", change.before.version).step();
     return;
@@ -175,6 +180,11 @@ void write_change(Connection& connection, const Change& change) {
         "key_group, key_name) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         change.id.key.group(), change.id.key.name());
   }
+  // New jobs and triggers come by the thousand, and are not needed again until they are due.
+  if (!change.before.record && kind != RecordKind::firing) return;
+  const Version row = change.before.record ? change.before.version
+                                           : static_cast<Version>(sqlite3_last_insert_rowid(connection.handle()));
+  connection.recent().remember(change.id, {change.after, row}, text.definition.size() + text.state.size());
 }
 
 void append_runs(Connection& connection, std::span<const RunRecord> runs, std::size_t history_limit) {

@@ -97,6 +97,7 @@ class FileTransaction final : public Transaction {
       : database_{database}, access_{access}, connection_{database.borrow(access)} {
     try {
       connection_->query(access == Access::write ? "BEGIN IMMEDIATE" : "BEGIN").step();
+      if (access == Access::write) connection_->recent().begin(connection_->number("PRAGMA data_version"));
     } catch (...) {
       end();
       throw;
@@ -145,6 +146,7 @@ class FileTransaction final : public Transaction {
       if (sqlite3_extended_errcode(handle) == SQLITE_IOERR_FSYNC) throw OutcomeUnknown{error.what()};
       throw;
     }
+    connection().recent().note_commit();
     end();
     if (hint) database_.pass_on(*hint);
   }
