@@ -107,4 +107,19 @@ TEST_P(Clocks, AWaiterThatIsNoLongerDueHoldsUpNoOther) {
   EXPECT_EQ(starts.size(), 3);
 }
 
+TEST_P(Clocks, ACorrectionTakesBackAPlaceThatWasGivenAtAGate) {
+  JobDetail job = work("serial", {{"seconds", 10}});
+  job.non_concurrent = true;
+  scheduler().schedule_jobs({{job, SimpleTrigger::after(0s).with_key("first")},
+                             {job, SimpleTrigger::at(clock->now() + 1s).with_key("urgent").with_priority(9)}});
+  start();
+  scheduler().add_trigger("serial", SimpleTrigger::at(clock->now() - 5h).with_key("old"));
+  clock->advance(2s);
+  scheduler().standby();
+  clock->advance(1min);
+  clock->step(-4h);
+  start();
+  EXPECT_EQ(starts.each(&Start::trigger), (std::vector<Key>{"first", "old"}));
+}
+
 }  // namespace tickwork

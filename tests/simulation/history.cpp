@@ -31,7 +31,7 @@ class History {
 
   std::string play() {
     const std::size_t first_job = random_.below(7);
-    const auto jobs = random_.pick<std::size_t>({1, 2, 2, 3, 7});
+    const auto jobs = random_.pick<std::size_t>({1, 1, 2, 2, 3, 7});
     for (const char* name : {"client 1", "client 2"}) clients_.emplace_back(stage_, name, first_job, jobs);
     world_.spawn(clients_.front().process(), [this] {
       clients_.front().set_up();
@@ -54,7 +54,9 @@ class History {
     stage_.store->faults = {.delay = random_.pick<std::size_t>({2, 4, 16}),
                             .error = odds(400),
                             .crash = odds(400),
-                            .freeze = odds(600),
+                            .freeze = odds(400),
+                            .longest_delay = random_.pick<Duration>({20ms, 400ms, 400ms, 2s}),
+                            .stall = odds(12),
                             .lost_reply = odds(24)};
     world_.note([&] { return stage_.store->has_presence() ? "with presence" : "with leases"; });
     for (int nodes = random_.between(1, 3); nodes > 0; --nodes) places_.push_back(&start_host());
@@ -63,8 +65,9 @@ class History {
 
     const bool has_mishaps = !random_.one_in(4);
     const bool has_bad_clock = random_.one_in(4);
+    stage_.run_time = random_.pick<std::optional<Duration>>({{}, {}, {}, 2ms, 2ms, 4 * lease});
     stage_.jobs_crash = random_.one_in(12);
-    const Duration shortest = stage_.jobs_crash ? 4 * lease : 0s;
+    const Duration shortest = stage_.jobs_crash || stage_.run_time > lease ? 4 * lease : 0s;
     while ((callers_ > 0 || world_.elapsed() < shortest) && !fate_.dead) {
       world_.sleep(random_.up_to(3s));
       Host*& host = places_[random_.below(places_.size())];

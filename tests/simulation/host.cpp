@@ -97,7 +97,8 @@ void Host::run_job(JobExecutionContext& context) {
   bool stopped = false;
   const std::stop_callback on_stop{context.stop_token(), [&] { stopped = true; }};
   const bool heeds_stop = !random.one_in(4);
-  const Duration longest = stage_.calm ? 1ms : random.pick<Duration>({0s, 0s, 2ms, 300ms, 3s, 10s});
+  const Duration longest =
+      stage_.calm ? 1ms : stage_.run_time.value_or(random.pick<Duration>({0s, 0s, 2ms, 300ms, 3s, 10s}));
   if (longest > 0s) world_.sleep(random.up_to(longest), heeds_stop ? &stopped : nullptr);
   // A stop token that is owed and never set leaves the run stuck.
   while (!stopped && !process_.dead && model.must_stop(context)) world_.sleep(1h, &stopped);

@@ -16,6 +16,8 @@ struct Stage {
   bool calm = false;
   /// Until then, whether jobs often take their process down.
   bool jobs_crash = false;
+  /// Until then, how long jobs take at most. Without it, some are quick and some slow.
+  std::optional<Duration> run_time{};
 
   /// `options`, with the clock of this process.
   SchedulerOptions options_for(Process& process) const {

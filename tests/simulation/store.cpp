@@ -106,6 +106,7 @@ class SimulatedStore::Session final : public Transaction {
   }
 
   void commit(Batch& batch) override {
+    if (world_.random.one_in(store_.faults.stall)) world_.sleep(world_.random.up_to(2s));
     call();
     Process& author = world_.current();
     Commit commit{&author, began_at_, author.call_removes, std::move(batch)};
@@ -144,7 +145,7 @@ bool SimulatedStore::travel() {
     world_.note([&] { return caller.name + " freezes until " + format_duration(caller.frozen_until); });
     world_.sleep(0s);
   } else if (random.one_in(faults.delay)) {
-    world_.sleep(random.up_to(random.pick<Duration>({0s, 1ms, 20ms, 400ms})));
+    world_.sleep(random.up_to(random.pick<Duration>({0s, 1ms, 20ms, faults.longest_delay})));
   }
   return !caller.dead && world_.elapsed() >= std::max(down_until, caller.cut_off_until) && !random.one_in(faults.error);
 }

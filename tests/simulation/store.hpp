@@ -24,7 +24,10 @@ struct Faults {
   std::size_t error = 0;
   std::size_t crash = 0;
   std::size_t freeze = 0;
-  /// At commits only.
+  /// A delay is at most this long.
+  Duration longest_delay{};
+  /// At commits only. A stall leaves time for whole runs between a transaction's reads and its commit.
+  std::size_t stall = 0;
   std::size_t lost_reply = 0;
 };
 

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 #include <spdlog/logger.h>
 
+#include <atomic>
 #include <condition_variable>
 #include <set>
 #include <thread>
