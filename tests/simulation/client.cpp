@@ -87,7 +87,7 @@ Trigger Client::any_timing() {
     if (random_.one_in(5)) trigger = trigger.with_calendar("shutter");
     if (random_.one_in(8)) trigger = trigger.with_jitter(1s);
   }
-  if (random_.one_in(3) && stage_.world.wall() > World::origin - 24h) {
+  if (random_.one_in(3) && stage_.world.wall() > World::origin - std::chrono::years{10}) {
     // On whole seconds, so that some definitions come twice.
     const TimePoint start = std::chrono::floor<std::chrono::seconds>(stage_.world.wall() + random_.up_to(5s) - 1s);
     trigger = repeats ? trigger.starting_at(start) : SimpleTrigger::at(start);

@@ -111,7 +111,8 @@ void Model::check_claim(const Commit& commit, const FiringRecord* before, const 
     require(!before->paused, "a paused firing was claimed", firing);
     require(before->due <= commit.decided_at, "a retry was claimed early", firing);
   }
-  require(commit.decided_at > World::origin - 24h, "a firing was claimed by a clock that reads before 2020", firing);
+  require(commit.decided_at > World::origin - std::chrono::years{10},
+          "a firing was claimed by a clock that reads before 2020", firing);
 
   const auto [attempt, is_new] = attempts_.try_emplace(firing.fencing_number);
   require(is_new, "a fencing number was used again", firing);

@@ -38,7 +38,7 @@ void World::step_clock(Duration change) {
   highest_wall_ = highest_wall();
   stepped_ += change;
   was_set_back_ = was_set_back_ || change < 0s;
-  was_corrected_ = was_corrected_ || (wall() > origin - 24h && highest_wall_ - wall() > 3h);
+  was_corrected_ = was_corrected_ || (wall() > origin - std::chrono::years{10} && highest_wall_ - wall() > 3h);
 }
 
 void World::spawn(Process& process, std::function<void()> work) {
