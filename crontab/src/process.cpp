@@ -13,6 +13,7 @@
 #include <array>
 #include <atomic>
 #include <csignal>
+#include <cstdio>
 #include <system_error>
 #include <thread>
 #include <tickwork/error.hpp>
@@ -54,6 +55,17 @@ class Descriptor {
   int number_;
 };
 
+struct Pipe {
+  Descriptor reading_end;
+  Descriptor writing_end;
+};
+
+Pipe open_pipe() {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw_system_error("cannot make a pipe for the command");
+  return {Descriptor{ends[0]}, Descriptor{ends[1]}};
+}
+
 /// A file and not a pipe, so that a program which does not read it blocks nothing.
 Descriptor open_input(std::string_view text) {
   if (text.empty()) return Descriptor{::open("/dev/null", O_RDONLY | O_CLOEXEC)};
@@ -81,9 +93,8 @@ std::filesystem::path program_of(const Launch& launch) {
   throw Error{fmt::format("cannot run \"{}\": it is not in PATH ({})", printable(name), printable(path))};
 }
 
-pid_t spawn(const Launch& launch, const Descriptor& output) {
+pid_t spawn(const Launch& launch, const Descriptor& input, const Descriptor& output) {
   const std::filesystem::path program = program_of(launch);
-  const Descriptor input = open_input(launch.input);
   std::vector<std::string> variables;
   for (const auto& [name, value] : launch.environment) variables.push_back(fmt::format("{}={}", name, value));
   const std::vector<char*> arguments = pointers_to(launch.arguments);
@@ -138,6 +149,7 @@ class Leader {
       on_end();
     }};
   }
+  pid_t pid() const { return pid_; }
   bool has_ended() const { return ended_; }
   void signal_group(int signal) const { ::kill(-pid_, signal); }
 
@@ -159,6 +171,30 @@ class Leader {
   pid_t pid_;
   std::atomic<bool> ended_ = false;
   std::jthread watcher_;
+};
+
+/// A shell that kills a process group if this program dies, which it learns from the end of a pipe.
+class Watchdog {
+ public:
+  Watchdog() {
+    const Launch launch{.arguments = {"/bin/sh", "-c", R"(read group && { read end; kill -s KILL -- "-$group"; })",
+                                      "tickwork-watchdog"},
+                        .directory = "/"};
+    shell_.emplace(spawn(launch, lifeline_.reading_end, Descriptor{::open("/dev/null", O_WRONLY | O_CLOEXEC)}));
+  }
+
+  void guard(const Leader& leader) {
+    // The reading end is still open here, so this cannot raise SIGPIPE.
+    if (::dprintf(lifeline_.writing_end.get(), "%d\n", leader.pid()) < 0)
+      throw_system_error("cannot watch the command");
+    lifeline_.reading_end.close();
+  }
+  void dismiss() { shell_.reset(); }
+
+ private:
+  Pipe lifeline_ = open_pipe();
+  /// After the pipe, so that it is killed before that closes.
+  std::optional<Leader> shell_;
 };
 
 /// Reads a command's output while it waits for something else.
@@ -233,12 +269,12 @@ std::optional<std::filesystem::path> find_program(std::string_view name, std::st
 }
 
 Exit run_process(const Launch& launch, const std::stop_token& stop) {
-  std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw_system_error("cannot make a pipe for the command");
-  Descriptor writing_end{ends[1]};
-  Collector output{Descriptor{ends[0]}, launch.output_bytes};
-  Leader leader{spawn(launch, writing_end)};
-  writing_end.close();
+  Watchdog watchdog;
+  Pipe pipe = open_pipe();
+  Collector output{std::move(pipe.reading_end), launch.output_bytes};
+  Leader leader{spawn(launch, open_input(launch.input), pipe.writing_end)};
+  watchdog.guard(leader);
+  pipe.writing_end.close();
 
   const auto wake = [&output] { output.wake(); };
   leader.watch(wake);
@@ -256,6 +292,7 @@ Exit run_process(const Launch& launch, const std::stop_token& stop) {
     output.read_until(no_deadline, [&] { return leader.has_ended(); });
   }
   output.read_until(deadline_in(wait_for_stragglers), [&] { return output.at_end(); });
+  watchdog.dismiss();
   leader.reap(exit);
   output.finish(exit);
   return exit;

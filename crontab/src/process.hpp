@@ -45,7 +45,8 @@ struct Exit {
 std::optional<std::filesystem::path> find_program(std::string_view name, std::string_view path,
                                                   const std::filesystem::path& directory = {});
 
-/// Runs a program in a session of its own until it ends. Throws Error if it cannot be started.
+/// Runs a program in a session of its own until it ends. Its process group is killed if this program dies first.
+/// Throws Error if it cannot be started.
 Exit run_process(const Launch& launch, const std::stop_token& stop);
 
 }  // namespace tickwork::detail

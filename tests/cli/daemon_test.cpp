@@ -93,5 +93,16 @@ TEST_F(Cli, LongCommandsDoNotStarveTheOthers) {
   EXPECT_EQ(daemon->wait().status, 0);
 }
 
+TEST_F(Cli, ACommandsGroupDiesWithTheDaemon) {
+  ok({"add", "a", "--in", "0s", "--", "sh", "-c", "trap '' TERM; sleep 200 & echo $! >child; echo $$ >leader; wait"});
+  auto daemon = start_daemon();
+  const std::string leader = awaited_line(home / "leader");
+  const std::string child = awaited_line(home / "child");
+  EXPECT_EQ(items("firings", {"list", "--running"}).size(), 1);
+  EXPECT_FALSE(process_has_ended(child));
+  daemon.reset();
+  await([&] { return process_has_ended(leader) && process_has_ended(child); });
+}
+
 }  // namespace
 }  // namespace tickwork

@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -90,15 +91,25 @@ TEST_F(CommandJob, TakesLargeInputWhetherItReadsItOrNot) {
   EXPECT_EQ(run(command_job("job", {.arguments = {"true"}, .input = input})).outcome, Outcome::succeeded);
 }
 
+TEST_F(CommandJob, LeavesNoChildOrDescriptorBehind) {
+  const auto descriptors = [] { return std::distance(std::filesystem::directory_iterator{"/proc/self/fd"}, {}); };
+  run(shell("true"));
+  const auto before = descriptors();
+  EXPECT_EQ(run(shell("true")).outcome, Outcome::succeeded);
+  EXPECT_EQ(run(command_job("job", {.arguments = {"/no/such/program"}})).outcome, Outcome::failed);
+  EXPECT_LE(descriptors(), before);
+  EXPECT_EQ(::waitpid(-1, nullptr, WNOHANG), -1);
+}
+
 TEST_F(CommandJob, InheritsNoDescriptorCredentialOrIgnoredSignal) {
   const int descriptor = ::open("/dev/null", O_RDONLY);
   const auto handler = std::signal(SIGUSR1, SIG_IGN);
-  for (const char* name : {"TICKWORK_TOKEN", "PGPASSWORD", "REDISCLI_AUTH"}) ::setenv(name, "secret", 1);
-  ::setenv("ANY_NAME", "redis://:secret@localhost", 1);
+  for (const char* name : {"TICKWORK_TOKEN", "PGPASSWORD", "REDISCLI_AUTH"}) ::setenv(name, "xq7-hush-4kz", 1);
+  ::setenv("ANY_NAME", "redis://:xq7-hush-4kz@localhost", 1);
   ::setenv("HARMLESS", "kept", 1);
 
   EXPECT_EQ(output(run(shell("ls /proc/$$/fd; true"))), "0\n1\n2\n");
-  EXPECT_EQ(output(run(shell("env | grep -c secret; echo $HARMLESS $TICKWORK_JOB"))), "0\nkept job\n");
+  EXPECT_EQ(output(run(shell("env | grep -c xq7-hush-4kz; echo $HARMLESS $TICKWORK_JOB"))), "0\nkept job\n");
   EXPECT_EQ(run(shell("kill -USR1 $$")).result.as<JobData>().get_or("signal", 0), SIGUSR1);
   EXPECT_EQ(run(shell("test $(cut -d' ' -f5 /proc/$$/stat) = $$")).outcome, Outcome::succeeded);
   std::signal(SIGUSR1, handler);
