@@ -89,21 +89,10 @@ void retry_firing(const Call& call) {
   answer(call, fmt::format("firing {} is due again", fire_id), {{"done", "retried"}, {"fire_id", fire_id}});
 }
 
-/// Such a job would come back when its table is next read.
-void refuse_crontab_line(const Scheduler& scheduler, const Subject& subject) {
-  try {
-    const auto job = scheduler.get_job(subject.key);
-    if (!job || !belongs_to_crontab(*job)) return;
-  } catch (const UnreadableRecord&) {
-    return;
-  }
-  throw Error{quoted_key(subject.key) + " comes from a crontab: pause it, or change the table (see crontab --help)"};
-}
-
 void remove_subject(const Call& call) {
   Scheduler scheduler = client_of(call, OpenMode::existing);
   const Subject subject = subject_named(call, scheduler);
-  refuse_crontab_line(scheduler, subject);
+  refuse_crontab_job(scheduler, subject.key);
   const Removal removal = subject.is_job ? scheduler.delete_job(subject.key) : scheduler.unschedule_job(subject.key);
   if (removal == Removal::not_found) throw NotFound{quoted_key(subject.key) + " has gone from the store"};
   answer_done(call, "removed", subject);

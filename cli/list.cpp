@@ -29,7 +29,7 @@ Key key_of_cursor(const std::string& cursor) {
 
 template <class Item>
 bool is_listed(const Item& item) {
-  if constexpr (std::same_as<Item, JobInfo>) return item.detail.key.group != StoredCrontab::text_group;
+  if constexpr (std::same_as<Item, JobInfo>) return !is_crontab_text(item.detail.key);
   return true;
 }
 

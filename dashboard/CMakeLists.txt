@@ -8,7 +8,8 @@ add_custom_command(OUTPUT page_files.cpp DEPENDS embed.cmake ${page_files} VERBA
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 tickwork_library(dashboard ${sources} ${CMAKE_CURRENT_BINARY_DIR}/page_files.cpp)
 target_include_directories(tickwork_dashboard PRIVATE src)
-target_link_libraries(tickwork_dashboard PUBLIC tickwork::core PRIVATE tickwork::triggers Boost::url fmt::fmt)
+target_link_libraries(tickwork_dashboard PUBLIC tickwork::core
+                                         PRIVATE tickwork::crontab tickwork::triggers Boost::url fmt::fmt)
 # Beast is slow to compile: an edit elsewhere should not repeat that.
 set_source_files_properties(src/http_server.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Inside another project, it is built only for a program that links it.

@@ -215,4 +215,18 @@ bool belongs_to_crontab(const JobInfo& job) {
   return job.declared_by == own_table || job.declared_by.starts_with(std::string{own_table} + ':');
 }
 
+bool is_crontab_text(const Key& job) { return job.group == StoredCrontab::text_group; }
+
+void refuse_crontab_job(const Scheduler& scheduler, const Key& job) {
+  try {
+    const auto stored = scheduler.get_job(job);
+    if (!stored || !belongs_to_crontab(*stored)) return;
+  } catch (const UnreadableRecord&) {
+    return;
+  }
+  throw CrontabJobRefused{
+      fmt::format("\"{}\" comes from a crontab: pause it, or edit the crontab (see tickwork crontab --help)",
+                  printable(to_string(job)))};
+}
+
 }  // namespace tickwork

@@ -19,7 +19,7 @@ const sum = (items, field) => items.reduce((total, item) => total + item[field],
 function verdict(status, failing) {
   const nodes = activeNodes(status).length;
   const cautions = [
-    status.all_paused && 'Everything is paused.',
+    status.all_paused && 'Everything is paused, except what has been resumed since.',
     nodes === 0 && status.jobs > 0 && 'No scheduler is running on this store, so nothing will start.',
   ].filter(Boolean);
   if (!status.health.ok) {

@@ -1,6 +1,7 @@
 #include "api.hpp"
 
 #include <algorithm>
+#include <tickwork/crontab.hpp>
 #include <tickwork/definitions.hpp>
 #include <tickwork/parse_time.hpp>
 #include <tickwork/text.hpp>
@@ -30,6 +31,13 @@ JobFilter filter_in(const Parameters& given) {
 
 NotFound no_such_job(const Key& job) { return NotFound{"there is no job \"" + printable(to_string(job)) + '"'}; }
 
+/// The key that an action is for.
+Key target_in(const Parameters& given) {
+  Key key = given.key();
+  if (is_crontab_text(key)) throw CrontabJobRefused{"this job only keeps the text of a crontab: edit the crontab"};
+  return key;
+}
+
 /// One of the things that a POST can do. None takes a type, a schedule or data.
 struct Action {
   std::string_view path;
@@ -39,22 +47,24 @@ struct Action {
 
 template <void (Scheduler::*Method)(const Key&)>
 JobData call_with_key(Scheduler& scheduler, const Parameters& given) {
-  (scheduler.*Method)(given.key());
+  (scheduler.*Method)(target_in(given));
   return {};
 }
 
 JobData run_now(Scheduler& scheduler, const Parameters& given) {
-  const Key trigger = scheduler.trigger_job(given.key());
+  const Key trigger = scheduler.trigger_job(target_in(given));
   return {{"trigger", trigger.name}, {"trigger_group", trigger.group}};
 }
 
 JobData interrupt_job(Scheduler& scheduler, const Parameters& given) {
-  return {{"interrupted", scheduler.interrupt(given.key())}};
+  return {{"interrupted", scheduler.interrupt(target_in(given))}};
 }
 
 JobData remove_job(Scheduler& scheduler, const Parameters& given) {
-  const Removal removal = scheduler.delete_job(given.key());
-  if (removal == Removal::not_found) throw no_such_job(given.key());
+  const Key job = target_in(given);
+  refuse_crontab_job(scheduler, job);
+  const Removal removal = scheduler.delete_job(job);
+  if (removal == Removal::not_found) throw no_such_job(job);
   return {{"already_claimed", removal == Removal::already_claimed}};
 }
 
@@ -116,15 +126,20 @@ Response Api::answer(const Request& request) const {
   if (action == actions.end()) return error_response(404, "there is nothing at this path");
   if (request.method != "POST") return wrong_method("POST");
   if (!writable_) return error_response(403, "this dashboard is read-only");
-  return json_response(action->perform(scheduler_, Parameters{request, action->parameters}));
+  try {
+    return json_response(action->perform(scheduler_, Parameters{request, action->parameters}));
+  } catch (const CrontabJobRefused& error) {
+    return error_response(409, error.what());
+  }
 }
 
 JobData Api::status(const Parameters& /*given*/) const {
-  return form_of(reader().status())
-      .merged_with({{"store", to_utf8(reader().store()->name())},
-                    {"health", form_of(reader().health())},
-                    {"writable", writable_},
-                    {"shows_data", data_ == JobDataIs::shown}});
+  Status now = reader().status();
+  now.jobs -= std::min(now.jobs, reader().get_jobs({.group = std::string{StoredCrontab::text_group}}).items.size());
+  return form_of(now).merged_with({{"store", to_utf8(reader().store()->name())},
+                                   {"health", form_of(reader().health())},
+                                   {"writable", writable_},
+                                   {"shows_data", data_ == JobDataIs::shown}});
 }
 
 JobData Api::activity(const Parameters& given) const {
@@ -141,15 +156,20 @@ JobData Api::upcoming(const Parameters& given) const {
 }
 
 JobData Api::jobs(const Parameters& given) const {
-  return form_of("jobs", monitor_.find_jobs(filter_in(given)),
-                 [&](const JobSummary& job) { return form_of(job, data_); });
+  Page<JobSummary> page = monitor_.find_jobs(filter_in(given));
+  std::erase_if(page.items, [](const JobSummary& job) { return is_crontab_text(job.job.detail.key); });
+  return form_of("jobs", page, [&](const JobSummary& job) { return form_of(job, data_); });
 }
 
-JobData Api::timeline(const Parameters& given) const { return form_of(monitor_.timeline(filter_in(given)), data_); }
+JobData Api::timeline(const Parameters& given) const {
+  Timeline shown = monitor_.timeline(filter_in(given));
+  std::erase_if(shown.rows.items, [](const Timeline::Row& row) { return is_crontab_text(row.job.job.detail.key); });
+  return form_of(shown, data_);
+}
 
 JobData Api::job(const Parameters& given) const {
   const auto summary = monitor_.find_job(given.key());
-  if (!summary) throw no_such_job(given.key());
+  if (!summary || is_crontab_text(given.key())) throw no_such_job(given.key());
   return details_of(*summary, data_);
 }
 

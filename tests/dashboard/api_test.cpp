@@ -1,5 +1,7 @@
 // What the JSON API, /metrics and /healthz say and do.
 
+#include <tickwork/crontab.hpp>
+
 #include "served.hpp"
 
 namespace tickwork::test {
@@ -126,6 +128,31 @@ TEST_F(DashboardApi, HealthNamesItsProblemsOnlyToTheToken) {
   EXPECT_EQ(ask("GET", "/metrics").status, 200);
   rig.watched->is_down = false;
   EXPECT_EQ(ask("GET", "/api/jobs").status, 200);
+}
+
+TEST_F(DashboardApi, ACrontabIsChangedOnlyByEditingIt) {
+  const int jobs_before = get("/api/status").get<int>("jobs");
+  StoredCrontab place{rig.store, rig.clock};
+  place.install(Crontab{"@daily true\n", "table"});
+  EXPECT_EQ(get("/api/status").get<int>("jobs"), jobs_before + 1);
+  for (const char* target : {"/api/jobs?limit=500", "/api/timeline?limit=500"}) {
+    EXPECT_EQ(to_json(get(target)).find("crontab-text"), std::string::npos) << target;
+  }
+  EXPECT_EQ(ask("GET", "/api/job?name=crontab&group=crontab-text").status, 404);
+
+  const std::string line =
+      "?group=crontab&name=" + percent_encoded(all("/api/jobs?group=crontab", "jobs", "name").at(0));
+  Texts targets{"/api/job/delete" + line};
+  for (const std::string action : {"pause", "resume", "run", "interrupt", "delete"}) {
+    targets.push_back("/api/job/" + action + "?name=crontab&group=crontab-text");
+  }
+  for (const std::string& target : targets) {
+    const Reply reply = ask("POST", target);
+    EXPECT_EQ(reply.status, 409) << target;
+    EXPECT_NE(reply.body.find("edit the crontab"), std::string::npos) << reply.body;
+  }
+  post("/api/job/pause" + line);
+  EXPECT_EQ(place.text(), "@daily true\n");
 }
 
 }  // namespace

@@ -91,4 +91,16 @@ class StoredCrontab {
 /// Whether the job is a line of a stored crontab, or the text of one.
 bool belongs_to_crontab(const JobInfo& job);
 
+/// Whether this is the key of a job that only keeps a table's text, and so is not for people to see or act on.
+bool is_crontab_text(const Key& job);
+
+class CrontabJobRefused : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Throws CrontabJobRefused if the stored job belongs to a crontab. Deleting or replacing it would last only until the
+/// table is next read, or would lose the table.
+void refuse_crontab_job(const Scheduler& scheduler, const Key& job);
+
 }  // namespace tickwork
