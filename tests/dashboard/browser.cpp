@@ -2,10 +2,13 @@
 
 #include <unistd.h>
 
+#include <fstream>
+#include <sstream>
+
 namespace tickwork::test {
 
 Browser::Browser(const std::string& zone)
-    : driver_{{"chromedriver", "--port=0"}},
+    : driver_{{"sh", "-c", R"(exec chromedriver --port=0 --enable-chrome-logs 2>"$0")", log_file()}},
       port_{static_cast<std::uint16_t>(std::stoi(driver_.text_after("started successfully on port ")))} {
   std::vector<std::string> flags{"--headless",
                                  "--disable-gpu",
@@ -21,8 +24,15 @@ Browser::Browser(const std::string& zone)
   const JobData wanted{{"goog:chromeOptions", JobData{{"args", flags}}},
                        {"goog:loggingPrefs", JobData{{"browser", "SEVERE"}}},
                        {"timeouts", JobData{{"script", 120'000}}}};
-  const Value session = command("", {{"capabilities", JobData{{"alwaysMatch", wanted}}}});
-  session_ += '/' + session.as<JobData>().get<std::string>("sessionId");
+  try {
+    const Value session = command("", {{"capabilities", JobData{{"alwaysMatch", wanted}}}});
+    session_ += '/' + session.as<JobData>().get<std::string>("sessionId");
+  } catch (const std::runtime_error& error) {
+    // The driver says only that the browser has gone, and not, say, that this user can have no sandbox.
+    std::ostringstream log;
+    log << std::ifstream{log_file()}.rdbuf();
+    throw std::runtime_error{"Chromium did not start. It said:\n" + log.str() + "\nThe driver said: " + error.what()};
+  }
   devtools("Emulation.setTimezoneOverride", {{"timezoneId", zone}});
 }
 

@@ -36,6 +36,8 @@ class Browser {
   Value command(const std::string& path, const JobData& body) const;
   void devtools(const std::string& method, const JobData& parameters) const;
   Value await(const std::string& expression);
+  /// The standard error of the driver and the browser.
+  std::string log_file() const { return profile_.path() / "errors.log"; }
 
   TempDir profile_;
   Child driver_;
