@@ -4,6 +4,7 @@
 
 #include <tickwork/command_job.hpp>
 #include <tickwork/cron_trigger.hpp>
+#include <tickwork/crontab.hpp>
 #include <tickwork/json.hpp>
 #include <tickwork/parse_time.hpp>
 #include <tickwork/simple_trigger.hpp>
@@ -86,12 +87,14 @@ JobDetail job_of(const Call& call) {
 }
 
 void add_job(const Call& call) {
-  const JobDetail job = job_of(call);
+  JobDetail job = job_of(call);
   const Trigger trigger = trigger_of(call);
   if (call.has("--cron") && !trigger.next_after(std::chrono::system_clock::now())) {
     throw InvalidArgument{"--cron: it will never fire: " + trigger.describe()};
   }
   Scheduler scheduler = client_of(call, OpenMode::create);
+  job.key = find_job(call, scheduler).value_or(job.key);
+  refuse_crontab_job(scheduler, job.key);
   std::optional<TimePoint> first;
   try {
     first = scheduler.schedule_job(job, trigger, call.has("--replace") ? IfExists::replace : IfExists::fail);

@@ -5,6 +5,7 @@
 #include <pwd.h>
 #include <unistd.h>
 
+#include <array>
 #include <iostream>
 #include <system_error>
 
@@ -32,7 +33,25 @@ Input::Input(const std::string& path) : name_{path == "-" ? "standard input" : p
   file_.clear();
 }
 
-std::istream& Input::stream() { return file_.is_open() ? file_ : std::cin; }
+void Input::spool() {
+  std::error_code ignored;
+  if (std::filesystem::is_regular_file(file_.is_open() ? name_ : "/dev/stdin", ignored)) return;
+  const std::filesystem::path folder = std::filesystem::temp_directory_path();
+  std::fstream copy{ScratchFile{folder / "tickwork."}.path(), std::ios::in | std::ios::out | std::ios::binary};
+  std::istream& source = stream();
+  for (std::array<char, 65'536> part{}; copy && source;) {
+    source.read(part.data(), std::ssize(part));
+    if (source.bad()) throw_file_error("cannot read", name_);
+    copy.write(part.data(), source.gcount());
+  }
+  if (!copy.flush().good() || !copy.seekg(0)) throw_file_error("cannot keep the input in", folder);
+  spool_ = std::move(copy);
+}
+
+std::istream& Input::stream() {
+  if (spool_.is_open()) return spool_;
+  return file_.is_open() ? file_ : std::cin;
+}
 
 ScratchFile::ScratchFile(const std::filesystem::path& prefix) : path_{prefix.native() + "XXXXXX"} {
   const int file = ::mkstemp(path_.data());

@@ -17,6 +17,10 @@ class Input {
   /// Throws Error.
   explicit Input(const std::string& path);
 
+  /// Unless it is a regular file, reads all of it into a nameless scratch file, so that stream() never waits for
+  /// whoever writes it. Throws Error.
+  void spool();
+
   std::istream& stream();
   /// For messages.
   const std::string& name() const { return name_; }
@@ -24,6 +28,7 @@ class Input {
  private:
   std::string name_;
   std::ifstream file_;
+  std::fstream spool_;
 };
 
 /// A new file that only the user can read. It is removed again unless it is kept.

@@ -116,7 +116,7 @@ void print_status(const Call& call) {
   facts.add({"store", scheduler.store()->name()});
   facts.add({"time", local_time(status.now)});
   facts.add({"schedule", fmt::format("{}, {}{}", counted(status.jobs, "job"), counted(status.triggers, "trigger"),
-                                     status.all_paused ? ", all paused" : "")});
+                                     status.all_paused ? "; paused, except what has been resumed since" : "")});
   facts.add({"firings", fmt::format("{} running or owed, {} failed", status.firings, status.failed_firings)});
   if (status.rejected_requests > 0) facts.add({"inbox", counted(status.rejected_requests, "rejected request")});
   for (const Backlog& due : status.backlog) {

@@ -147,7 +147,7 @@ void run_daemon(const Call& call) {
   const ServeDashboard serve = prepare_dashboard(call, call.has("--dashboard"));
 
   const Signals signals;
-  Scheduler scheduler{store_of(call, OpenMode::create), options};
+  Scheduler scheduler{open_store(store_url(call, OpenMode::create)), options};
   scheduler.add_listener(std::make_shared<LoggingListener>(log));
   scheduler.add_listener(std::make_shared<ResultLogger>(log, call.has("--log-output")));
   if (const auto path = call.value("--audit")) scheduler.add_listener(std::make_shared<AuditListener>(*path));

@@ -37,10 +37,6 @@ bool is_there(const auto& look_up) {
   }
 }
 
-std::optional<Key> find_job(const Call& call, const Scheduler& scheduler) {
-  return find_key(call, [&](const Key& key) { return is_there([&] { return scheduler.get_job(key); }); });
-}
-
 [[noreturn]] void throw_not_there(std::string_view what, const Call& call, const Scheduler& scheduler) {
   const auto group = call.value("--group");
   throw NotFound{fmt::format("there is no {} \"{}{}\" in {}", what, group ? printable(*group) + "." : "",
@@ -49,16 +45,22 @@ std::optional<Key> find_job(const Call& call, const Scheduler& scheduler) {
 
 }  // namespace
 
-std::shared_ptr<JobStore> store_of(const Call& call, OpenMode mode) {
-  if (const auto url = call.value("--store")) return open_store(*url, mode);
-  if (const std::string url = variable("TICKWORK_STORE"); !url.empty()) return open_store(url, mode);
+std::string store_url(const Call& call, OpenMode mode) {
+  if (auto url = call.value("--store")) return *url;
+  if (std::string url = variable("TICKWORK_STORE"); !url.empty()) return url;
   const std::filesystem::path file = default_store_file();
   if (mode == OpenMode::create) make_private_folders(file.parent_path());
   if (mode != OpenMode::create && !exists(file)) {
     throw NotFound{fmt::format("there is no store yet at {}: name one with --store, or make it with add or crontab",
                                file.native())};
   }
-  return open_store("sqlite:" + file.native(), mode);
+  return "sqlite:" + file.native();
+}
+
+std::shared_ptr<JobStore> store_of(const Call& call, OpenMode mode) {
+  const std::string url = store_url(call, mode);
+  if (url == "ram:") throw InvalidArgument{"a ram: store starts empty and keeps nothing, so only run takes it"};
+  return open_store(url, mode);
 }
 
 Scheduler client_of(const Call& call, OpenMode mode) { return Scheduler{store_of(call, mode)}; }
@@ -71,6 +73,10 @@ std::optional<Key> find_key(const Call& call, const std::function<bool(const Key
     if (const Key key{text.substr(dot + 1), text.substr(0, dot)}; exists(key)) return key;
   }
   return std::nullopt;
+}
+
+std::optional<Key> find_job(const Call& call, const Scheduler& scheduler) {
+  return find_key(call, [&](const Key& key) { return is_there([&] { return scheduler.get_job(key); }); });
 }
 
 Key job_named(const Call& call, const Scheduler& scheduler) {

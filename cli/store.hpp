@@ -10,7 +10,10 @@
 
 namespace tickwork::cli {
 
-/// The store that --store or TICKWORK_STORE names, or else the user's own.
+/// The URL that --store or TICKWORK_STORE gives, or else that of the user's own store.
+std::string store_url(const Call& call, OpenMode mode);
+
+/// That store. Throws InvalidArgument for one that would end with this call.
 std::shared_ptr<JobStore> store_of(const Call& call, OpenMode mode);
 
 /// A scheduler on it that is never started.
@@ -23,7 +26,10 @@ inline constexpr Option trigger_option{"--trigger", "", "NAME is a trigger, even
 /// each dot is taken as the end of a group.
 std::optional<Key> find_key(const Call& call, const std::function<bool(const Key&)>& exists);
 
-/// The job that NAME stands for. Throws NotFound.
+/// The job that NAME stands for, if there is one.
+std::optional<Key> find_job(const Call& call, const Scheduler& scheduler);
+
+/// The same, but throws NotFound.
 Key job_named(const Call& call, const Scheduler& scheduler);
 
 struct Subject {

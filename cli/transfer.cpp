@@ -51,8 +51,18 @@ class ProgressLine {
   std::size_t width_ = 0;
 };
 
+/// `name` says what `out` writes to.
+BackupSummary export_to_stream(JobStore& store, std::ostream& out, const std::string& name) {
+  try {
+    return export_store(store, out, ProgressLine{}.callback());
+  } catch (const Error& error) {
+    if (out) throw;
+    throw Error{fmt::format("{}: {}", name, error.what())};
+  }
+}
+
 BackupSummary export_to_standard_output(JobStore& store) {
-  if (::isatty(STDOUT_FILENO) == 0) return export_store(store, std::cout, ProgressLine{}.callback());
+  if (::isatty(STDOUT_FILENO) == 0) return export_to_stream(store, std::cout, "standard output");
   std::ostringstream part;
   return export_store(store, part, [&](const BackupSummary& /*summary*/) {
     write_raw(safe_json(part.view()));
@@ -71,7 +81,7 @@ BackupSummary export_to_file(JobStore& store, const std::filesystem::path& path)
   const auto write = [&](const std::filesystem::path& name) {
     std::ofstream file{name, std::ios::binary};
     if (!file) throw_file_error("cannot write", path);
-    return export_store(store, file, ProgressLine{}.callback());
+    return export_to_stream(store, file, path.native());
   };
   if (exists(path) && !is_regular_file(path)) return write(path);
   refuse_other_file(path);
@@ -94,6 +104,8 @@ void export_all(const Call& call) {
 void import_all(const Call& call) {
   Input input{call.value("FILE").value_or("-")};
   const auto store = store_of(call, OpenMode::create);
+  // The import is one transaction, which must not wait for a slow writer.
+  input.spool();
   try {
     const BackupSummary summary = import_store(*store, input.stream(), ProgressLine{}.callback());
     answer_summary(call, "imported", summary);

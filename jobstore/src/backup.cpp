@@ -4,10 +4,12 @@
 #include <array>
 #include <boost/algorithm/hex.hpp>
 #include <boost/container_hash/hash.hpp>
+#include <cerrno>
 #include <charconv>
 #include <istream>
 #include <ostream>
 #include <set>
+#include <system_error>
 #include <tickwork/backup.hpp>
 #include <tickwork/json.hpp>
 #include <tickwork/record_codec.hpp>
@@ -127,7 +129,11 @@ class Exporter {
   }
 
   void flush() {
-    if (!(out_ << text_ << std::flush)) throw Error{"the export cannot be written"};
+    errno = 0;
+    if (!(out_ << text_ << std::flush)) {
+      const int cause = errno;
+      throw Error{"the export cannot be written" + (cause == 0 ? "" : ": " + std::generic_category().message(cause))};
+    }
     text_.clear();
     if (progress_) progress_(counts_.summary());
   }

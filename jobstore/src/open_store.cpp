@@ -13,12 +13,25 @@ namespace {
   throw InvalidArgument{fmt::format("the {} store is not built in to this copy of Tickwork", store)};
 }
 
+/// Whether it holds "?name=".
+bool has_url_query(std::string_view path) {
+  constexpr std::string_view name_characters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.";
+  for (std::size_t mark = path.find('?'); mark != std::string_view::npos; mark = path.find('?', mark + 1)) {
+    const std::size_t end = path.find_first_not_of(name_characters, mark + 1);
+    if (end != std::string_view::npos && end > mark + 1 && path[end] == '=') return true;
+  }
+  return false;
+}
+
 std::shared_ptr<JobStore> open_sqlite(std::string_view path, OpenMode mode) {
   // Other tools read each of these in a way of their own, so none may quietly become the name of a file.
   if (path.empty() || path == ":memory:" || path.starts_with("//") || path.starts_with("~/")) {
     throw InvalidArgument{
         "write a SQLite URL as sqlite:jobs.db or sqlite:/var/lib/app/jobs.db, with no // or ~; a store in memory is "
         "ram:"};
+  }
+  if (has_url_query(path)) {
+    throw InvalidArgument{"a SQLite URL takes no ?name=value parameters: write only the path, as in sqlite:jobs.db"};
   }
   return std::make_shared<SQLiteJobStore>(path, SQLiteOptions{.mode = mode});
 }

@@ -1,3 +1,8 @@
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <csignal>
 #include <set>
 #include <tickwork/tickwork.hpp>
@@ -228,6 +233,70 @@ TEST_F(Cli, ExportAndImportMoveAStore) {
   EXPECT_EQ(ok({"crontab", "-l"}), "# mine\n@daily b\n");
   EXPECT_TRUE(refused(1, {"import", "backup"}, "nothing was imported"));
 }
+
+TEST_F(Cli, AnImportThatWaitsForItsInputLocksNothing) {
+  ok({"add", "a", "--in", "1h", "--", "true"});
+  const std::string text = ok({"export"});
+  variables["TICKWORK_STORE"] = "sqlite:live.db";
+  ok({"add", "b", "--in", "1h", "--", "true"});
+  ASSERT_EQ(::mkfifo((home / "stdin").c_str(), S_IRWXU), 0);
+  const int pipe = ::open((home / "stdin").c_str(), O_RDWR | O_CLOEXEC);
+  const auto feed = [&](const std::string& part) {
+    ASSERT_EQ(::write(pipe, part.data(), part.size()), std::ssize(part));
+    await([&] {
+      int unread = 0;
+      return ::ioctl(pipe, FIONREAD, &unread) == 0 && unread == 0;
+    });
+  };
+  Program importer{home, variables, {"import"}};
+  std::filesystem::remove(home / "stdin");
+  feed(text.substr(0, text.size() - 9));
+  feed(text.substr(text.size() - 9, 4));
+  ok({"add", "c", "--in", "1h", "--", "true"});
+  for (const auto& file : std::filesystem::directory_iterator{home}) {
+    EXPECT_FALSE(file.path().filename().native().starts_with("tickwork.")) << file;
+  }
+  feed(text.substr(text.size() - 5));
+  ::close(pipe);
+  EXPECT_EQ(importer.wait().status, 0);
+  EXPECT_EQ(json({"status"}).get<int>("jobs"), 3);
+}
+
+TEST_F(Cli, AFailedExportNamesTheFileAndTheCause) {
+  ok({"add", "a", "--in", "1h", "--", "true"});
+  EXPECT_TRUE(refused(1, {"export", "/dev/full"}, "/dev/full: the export cannot be written: No space left on device"));
+}
+
+TEST_F(Cli, AddReadsANameAsListPrintsIt) {
+  ok({"add", "b", "-g", "a", "--in", "1h", "--", "true"});
+  EXPECT_TRUE(refused(1, {"add", "a.b", "--in", "1h", "--", "false"}, "--replace"));
+  EXPECT_EQ(field(json({"add", "a.b", "--in", "1h", "--replace", "--", "false"}), "group"), "a");
+  EXPECT_EQ(items("jobs", {"list", "--jobs"}).size(), 1);
+  ok({"crontab", put_text(home / "table", "@daily b\n")});
+  EXPECT_TRUE(refused(1, {"add", "crontab-text.crontab", "--in", "1h", "--replace", "--", "true"}, "edit the crontab"));
+}
+
+TEST_F(Cli, AStoreThatIsNotWhatItSeemsIsRefused) {
+  EXPECT_TRUE(refused(2, {"--store", "sqlite:j.db?mode=ro", "add", "a", "--in", "1h", "--", "true"}, "parameters"));
+  variables["TICKWORK_STORE"] = "ram:";
+  for (const Words& words : {Words{"add", "a", "--in", "1h", "--", "true"}, {"list"}, {"import"}, {"crontab", "-"}}) {
+    EXPECT_TRUE(refused(2, words, "keeps nothing"));
+  }
+  const auto daemon = start_daemon();
+  daemon->signal(SIGTERM);
+  EXPECT_EQ(daemon->wait().status, 0);
+}
+
+TEST_F(Cli, StatusDoesNotCallAResumedJobPaused) {
+  ok({"add", "a", "--in", "1h", "--", "true"});
+  ok({"pause", "--all"});
+  ok({"resume", "a"});
+  EXPECT_TRUE(mentions(ok({"status"}), "paused, except what has been resumed"));
+}
+
+static_assert(std::is_class_v<BackupSummary> && std::is_class_v<RecordCodec> && std::is_class_v<Monitor> &&
+                  std::is_class_v<PostgresJobStore> && std::is_class_v<RedisJobStore>,
+              "<tickwork/tickwork.hpp> declares these");
 
 }  // namespace
 }  // namespace tickwork

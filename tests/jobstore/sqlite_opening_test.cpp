@@ -205,10 +205,11 @@ TEST_F(SqliteOpening, APathThatCannotHoldAStoreIsNamed) {
 }
 
 TEST_F(SqliteOpening, AUrlHoldsAPlainPath) {
-  const fs::path odd = fs::canonical(folder.path()) / "it's 100%?mode=ro#é.db";
+  const fs::path odd = fs::canonical(folder.path()) / "it's 100%? a=b#é.db";
   EXPECT_EQ(open_store("sqlite:" + odd.string())->name(), "sqlite:" + odd.string());
   EXPECT_TRUE(fs::exists(odd));
-  for (const char* url : {"sqlite:", "sqlite::memory:", "sqlite:///jobs.db", "sqlite:~/jobs.db", "jobs.db"}) {
+  for (const char* url :
+       {"sqlite:", "sqlite::memory:", "sqlite:///jobs.db", "sqlite:~/jobs.db", "sqlite:j.db?mode=ro", "jobs.db"}) {
     EXPECT_THROW(open_store(url), InvalidArgument) << url;
   }
 }

@@ -1,8 +1,10 @@
 #pragma once
 
-/// All of Tickwork, but for <tickwork/asio.hpp> and <tickwork/testing/>.
+/// All that the target tickwork::tickwork offers, but for <tickwork/asio.hpp> and <tickwork/testing/>. The PostgreSQL
+/// and Redis stores link only where they were built. Command jobs, crontabs and the dashboard are targets of their own.
 
 #include <tickwork/audit_listener.hpp>
+#include <tickwork/backup.hpp>
 #include <tickwork/calendar.hpp>
 #include <tickwork/calendar_interval_trigger.hpp>
 #include <tickwork/calendars.hpp>
@@ -25,8 +27,12 @@
 #include <tickwork/monitor.hpp>
 #include <tickwork/open_store.hpp>
 #include <tickwork/parse_time.hpp>
+#include <tickwork/postgres_job_store.hpp>
+#include <tickwork/quartz_scheduler_thread.hpp>
 #include <tickwork/queries.hpp>
 #include <tickwork/ram_job_store.hpp>
+#include <tickwork/record_codec.hpp>
+#include <tickwork/redis_job_store.hpp>
 #include <tickwork/schedule.hpp>
 #include <tickwork/scheduler.hpp>
 #include <tickwork/scheduler_factory.hpp>
@@ -37,4 +43,5 @@
 #include <tickwork/time.hpp>
 #include <tickwork/time_zone.hpp>
 #include <tickwork/timer.hpp>
+#include <tickwork/timer_task.hpp>
 #include <tickwork/trigger.hpp>
