@@ -54,10 +54,7 @@ class Round {
   }
 
   JobData drain() {
-    // The jobs are due at once, and the schedulers start only when all are stored. So their start is timed too.
     Countdown countdown{request_.n};
-    const TimePoint due = wall_now();
-    add_in_batches([&](std::size_t) { return SimpleTrigger::at(due); });
     std::vector<std::unique_ptr<Scheduler>> others;
     std::vector<Scheduler*> nodes{&scheduler_};
     while (nodes.size() < request_.number("nodes", 1)) {
@@ -65,10 +62,14 @@ class Round {
       nodes.push_back(others.emplace_back(std::make_unique<Scheduler>(store)).get());
     }
     for (Scheduler* node : nodes) node->register_job("bench", [&](JobExecutionContext&) { countdown.count(); });
-
-    const TimePoint start = wall_now();
     for (Scheduler* node : nodes) node->start();
-    const std::chrono::duration<double> elapsed = countdown.wait() - start;
+
+    const std::map<std::string, Duration> time_to_add_one{
+        {"ram", 3us}, {"sqlite", 30us}, {"postgres", 60us}, {"redis", 60us}};
+    const TimePoint due = wall_now() + 500ms + request_.n * time_to_add_one.at(request_.subject);
+    add_in_batches([&](std::size_t) { return SimpleTrigger::at(due); });
+    if (wall_now() > due) std::cerr << "the jobs were due before all were stored, so the rate is too low\n";
+    const std::chrono::duration<double> elapsed = countdown.wait() - due;
     for (Scheduler* node : nodes) node->shutdown();
     require(countdown.is_exact(), "a job ran twice");
     expect_triggers(0);

@@ -71,6 +71,10 @@ const Value* JobData::find(std::string_view name) const {
   return found != end() && found->first == name ? &found->second : nullptr;
 }
 
+std::string JobData::get_or(std::string_view name, const char* fallback) const {
+  return get_or<std::string>(name, fallback);
+}
+
 const Value& JobData::at(std::string_view name) const {
   if (const Value* value = find(name)) return *value;
   throw NotFound{fmt::format("the data has no entry \"{}\"", printable(name))};

@@ -17,6 +17,7 @@ void JobStore::load(const std::function<bool(Batch&)>& next) {
   all.hint = Hint{};
 
   std::vector<RecordId> ids;
+  ids.reserve(all.changes.size());
   for (const Change& change : all.changes) ids.push_back(change.id);
   std::vector<StoredRecord> found(ids.size());
   const auto transaction = begin(Access::write);

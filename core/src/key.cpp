@@ -28,7 +28,11 @@ RecordKey::RecordKey(std::string_view name, std::string_view group) {
                             is_default ? in_default_group : static_cast<std::uint16_t>(group.size())};
 }
 
-void RecordKey::destroy(Text* text) {
+bool RecordKey::is_spelled_as(const RecordKey& other) const {
+  return name() == other.name() && group() == other.group();
+}
+
+void RecordKey::destroy(Text* text) noexcept {
   const std::size_t group_size = text->group_size == in_default_group ? 0 : text->group_size;
   detail::free_small(text, sizeof(Text) + text->name_size + group_size);
 }

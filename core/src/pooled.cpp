@@ -85,13 +85,12 @@ class Depot {
 struct Shelf {
   FreeBlock* taken;
   FreeBlock* freed;
-  std::size_t freed_count;
+  /// How many more `freed` takes. Zero at first, so that a thread's first call is accounted for.
+  std::size_t room;
 };
 
-enum class ThreadState : unsigned char { unknown, known, ended };
-
 thread_local std::array<Shelf, size_classes> shelves{};
-thread_local ThreadState thread_state = ThreadState::unknown;
+thread_local bool thread_has_ended = false;
 
 void empty_shelves() {
   for (std::size_t size_class = 0; size_class < size_classes; ++size_class) {
@@ -102,16 +101,29 @@ void empty_shelves() {
 }
 
 /// Sees to it that the thread's blocks go back when it ends, including those that its last destructors touch.
-[[gnu::noinline]] void account_for_thread() {
+void account_for_thread() {
   struct AtExit {
     ~AtExit() {
-      thread_state = ThreadState::ended;
+      thread_has_ended = true;
       empty_shelves();
     }
   };
-  if (thread_state == ThreadState::ended) return empty_shelves();
+  if (thread_has_ended) return empty_shelves();
   thread_local const AtExit at_exit;
-  thread_state = ThreadState::known;
+}
+
+[[gnu::noinline]] void* refill_and_allocate(std::size_t size_class) {
+  FreeBlock* block = Depot::instance().take(size_class);
+  shelves[size_class].taken = block->next;
+  account_for_thread();
+  return block;
+}
+
+[[gnu::noinline]] void begin_chain(std::size_t size_class, void* block) noexcept {
+  Shelf& shelf = shelves[size_class];
+  Depot::instance().put(size_class, std::exchange(shelf.freed, new (block) FreeBlock{nullptr, nullptr}));
+  shelf.room = blocks_per_chain - 1;
+  account_for_thread();
 }
 
 }  // namespace
@@ -120,26 +132,20 @@ void* allocate_small(std::size_t size) {
   if (size > largest_pooled) return ::operator new(size);
   Shelf& shelf = shelves[class_of(size)];
   if (shelf.freed) {
-    --shelf.freed_count;
+    ++shelf.room;
     return std::exchange(shelf.freed, shelf.freed->next);
   }
-  if (!shelf.taken) shelf.taken = Depot::instance().take(class_of(size));
-  FreeBlock* block = std::exchange(shelf.taken, shelf.taken->next);
-  __builtin_prefetch(shelf.taken, 1);
-  if (thread_state != ThreadState::known) account_for_thread();
-  return block;
+  if (!shelf.taken) return refill_and_allocate(class_of(size));
+  __builtin_prefetch(shelf.taken->next, 1);
+  return std::exchange(shelf.taken, shelf.taken->next);
 }
 
 void free_small(void* block, std::size_t size) noexcept {
   if (size > largest_pooled) return ::operator delete(block);
   Shelf& shelf = shelves[class_of(size)];
-  if (shelf.freed_count == blocks_per_chain) {
-    Depot::instance().put(class_of(size), std::exchange(shelf.freed, nullptr));
-    shelf.freed_count = 0;
-  }
+  if (shelf.room == 0) return begin_chain(class_of(size), block);
+  --shelf.room;
   shelf.freed = new (block) FreeBlock{shelf.freed, nullptr};
-  ++shelf.freed_count;
-  if (thread_state != ThreadState::known) account_for_thread();
 }
 
 }  // namespace tickwork::detail

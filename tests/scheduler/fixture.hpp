@@ -152,9 +152,11 @@ class SchedulerTest : public testing::TestWithParam<std::string> {
 std::vector<std::string> store_kinds();
 
 /// Declares a suite that runs on every store.
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is the name of a type.
 #define TICKWORK_SUITE(Name)  \
   using Name = SchedulerTest; \
   INSTANTIATE_TEST_SUITE_P(On, Name, testing::ValuesIn(store_kinds()), [](const auto& kind) { return kind.param; })
+// NOLINTEND(bugprone-macro-parentheses)
 
 /// Passes if `call` throws an E whose message has `text` in it.
 template <class E, class Call>

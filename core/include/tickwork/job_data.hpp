@@ -33,6 +33,7 @@ class JobData {
   /// The same, but gives `fallback` where there is no such entry.
   template <class T>
   T get_or(std::string_view name, T fallback) const;
+  std::string get_or(std::string_view name, const char* fallback) const;
   /// Null where there is no such entry. Valid until this object changes.
   const Value* find(std::string_view name) const;
   bool contains(std::string_view name) const { return find(name) != nullptr; }

@@ -164,6 +164,10 @@ class JobStore {
   /// Hints only shorten a wait, so a store may lose them, or return null.
   virtual std::unique_ptr<Registration> watch(const std::function<void(const Hint&)>& /*on_hint*/) { return nullptr; }
 
+  /// The most firings that one commit claims ahead of free threads. More spread the fixed cost of a commit; fewer stay
+  /// in the processor's cache.
+  virtual std::size_t batch_size() const { return 4096; }
+
   /// What an operator should know about the set-up, such as a server that does not persist. Reported at start.
   virtual std::vector<std::string> warnings() { return {}; }
 

@@ -26,7 +26,7 @@ class RecordKey {
     std::swap(text_, other.text_);
     return *this;
   }
-  ~RecordKey() {
+  [[gnu::always_inline]] ~RecordKey() {
     if (text_ && text_->owners.fetch_sub(1, std::memory_order_acq_rel) == 1) destroy(text_);
   }
 
@@ -38,11 +38,13 @@ class RecordKey {
                                                  : std::string_view{bytes() + text_->name_size, text_->group_size};
   }
   Key to_key() const { return {std::string{name()}, std::string{group()}}; }
+  /// Copies have the same one. For prefetching, and for a quick test of identity.
+  const void* address() const { return text_; }
   /// For tables in memory: it may differ between builds.
   std::size_t hash() const { return text_ ? text_->hash : 0; }
 
   friend bool operator==(const RecordKey& a, const RecordKey& b) {
-    return a.text_ == b.text_ || (a.hash() == b.hash() && a.name() == b.name() && a.group() == b.group());
+    return a.text_ == b.text_ || (a.hash() == b.hash() && a.is_spelled_as(b));
   }
   /// By group, then by name, byte by byte.
   friend std::strong_ordering operator<=>(const RecordKey& a, const RecordKey& b) {
@@ -66,7 +68,8 @@ class RecordKey {
   static constexpr std::uint16_t in_default_group = UINT16_MAX;
 
   const char* bytes() const { return reinterpret_cast<const char*>(text_ + 1); }
-  static void destroy(Text* text);
+  bool is_spelled_as(const RecordKey& other) const;
+  static void destroy(Text* text) noexcept;
 
   Text* text_ = nullptr;
 };

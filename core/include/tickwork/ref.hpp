@@ -43,11 +43,12 @@ class Ref {
   template <class U>
     requires std::convertible_to<U*, T*>
   Ref(Ref<U> other) noexcept : object_{std::exchange(other.object_, nullptr)} {}
-  Ref& operator=(Ref other) noexcept {
+  [[gnu::always_inline]] Ref& operator=(Ref other) noexcept {
     std::swap(object_, other.object_);
     return *this;
   }
-  ~Ref() {
+  // Most that are destroyed have been moved from, which the compiler can see only if this is inlined.
+  [[gnu::always_inline]] ~Ref() {
     if (object_ && object_->owners_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete object_;
   }
 

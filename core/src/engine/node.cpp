@@ -14,7 +14,7 @@ Node::Node(Engine& engine, WorkerPool& pool, Notifier& notifier)
       presence_{engine.store->announce(engine.node_id)},
       start_time_{engine.clock_guard.now()},
       housekeeper_{engine},
-      pace_{engine.options.threads} {}
+      pace_{engine.options.threads, 2 * engine.store->batch_size()} {}
 
 bool Node::pool_is_idle() {
   const std::size_t known = ended_.size();
@@ -36,10 +36,14 @@ Node::Agenda Node::make_agenda(bool active, bool has_news) {
   const std::size_t held = load_.running + load_.queued;
   const auto left_of = [&](std::size_t total) { return total - std::min(total, held); };
   agenda.free_threads = left_of(engine_.options.threads);
-  agenda.room = left_of(engine_.options.threads + pace_.ahead(agenda.now));
+  // Two batches take turns: the pool runs one while the store commits the other, and neither waits to be woken.
+  const std::size_t whole_room = left_of(engine_.options.threads + pace_.ahead(agenda.now));
+  agenda.room = std::min(whole_room, agenda.free_threads + engine_.store->batch_size());
+  agenda.has_spare_room = whole_room > agenda.room;
   // Blocked work is moved out of the way in ever larger steps, and overlaps are dealt with even when the pool is full.
   constexpr std::size_t overlap_look_ahead = 64;
-  agenda.look_ahead = std::min(2 * passed_over_, Pace::most_ahead) + (load_.watches_overlap ? overlap_look_ahead : 0);
+  agenda.look_ahead =
+      std::min(2 * passed_over_, engine_.store->batch_size()) + (load_.watches_overlap ? overlap_look_ahead : 0);
   agenda.claims =
       active && agenda.room + agenda.look_ahead > 0 && !agenda.types->names.empty() && !notifier_.is_behind();
   // A manual clock does not stop for polls, so every turn stands for one.
@@ -87,7 +91,6 @@ Node::Next Node::take_turn(bool active, bool has_news) {
   }
   has_failed_ = false;
   if (agenda.now >= next_poll_) next_poll_ = agenda.now + engine_.options.poll_interval.get();
-  if (turn.sequence) pace_.note_commit(engine_.clock.steady_now() - agenda.now);
   if (turn.sequence) next_heartbeat_ = agenda.now + engine_.options.heartbeat.get();
   Next next = next_after(agenda, turn);
   const bool may_replan = active && turn.clock_is_trusted;
@@ -237,6 +240,7 @@ Node::Next Node::next_after(const Agenda& agenda, const Turn& turn) const {
   Next next{.due = turn.claimed.next, .deadline = {}, .poll = next_poll_};
   next.can_claim = agenda.claims && turn.clock_is_trusted;
   const auto by = [&](SteadyTime time) { next.deadline = std::min(next.deadline.value_or(time), time); };
+  if (agenda.has_spare_room && turn.claimed.claims.size() == agenda.room) by(agenda.now);
   if (turn.has_more) {
     engine_.waker.hint(earliest_time);
     by(agenda.now);

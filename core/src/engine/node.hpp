@@ -46,6 +46,8 @@ class Node {
     bool claims = false;
     bool tidies = false;
     bool must_write = false;
+    /// Whether the pool could take another batch beside `room`.
+    bool has_spare_room = false;
     std::size_t room = 0;
     std::size_t free_threads = 0;
     std::size_t look_ahead = 0;

@@ -9,22 +9,14 @@ namespace tickwork::detail {
 /// the runs that have just ended. It grows only as fast as runs end, and lapses when they stop ending.
 class Pace {
  public:
-  static constexpr std::size_t most_ahead = 4096;
-
-  explicit Pace(std::size_t threads) : threads_{threads} {}
+  Pace(std::size_t threads, std::size_t most_ahead) : threads_{threads}, most_ahead_{most_ahead} {}
 
   void note(std::size_t runs, Duration total_run_time, SteadyTime now) {
     if (runs == 0) return;
     const auto mean = std::max<std::size_t>(static_cast<std::size_t>(total_run_time.count()) / runs, 1);
     const std::size_t startable = threads_ * static_cast<std::size_t>(horizon.count()) / mean;
-    ahead_ = std::min({std::max(ahead(now), growth * runs), startable, useful_});
+    ahead_ = std::min({std::max(ahead(now), growth * runs), startable, most_ahead_});
     last_ending_ = now;
-  }
-  /// Claiming ahead spreads the fixed cost of a commit. Where that is small, a batch that fits the cache is quicker.
-  void note_commit(Duration took) {
-    constexpr std::size_t least_useful = 512;
-    constexpr std::size_t claims_per_microsecond = 8;
-    useful_ = std::clamp(static_cast<std::size_t>(took.count()) * claims_per_microsecond, least_useful, useful_);
   }
   void reset() { ahead_ = 0; }
 
@@ -36,7 +28,7 @@ class Pace {
   static constexpr std::size_t growth = 4;
 
   std::size_t threads_;
-  std::size_t useful_ = most_ahead;
+  std::size_t most_ahead_;
   std::size_t ahead_ = 0;
   SteadyTime last_ending_;
 };

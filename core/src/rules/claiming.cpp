@@ -127,8 +127,8 @@ class Claimer {
     const std::size_t room = detail.at_most_once || suspect ? request_.free_threads : request_.room;
     out_of_room_ = out_of_room_ || result_.claims.size() >= room;
     if (out_of_room_) return;
-    if (trigger) return fire(*trigger, job, std::move(gates));
-    claim(workspace_.edit(*candidate.firing()), job, std::move(gates), workspace_.next_id());
+    if (trigger) return fire(*trigger, job, gates);
+    claim(workspace_.edit(*candidate.firing()), job, gates, workspace_.next_id());
   }
 
   void plan_late(const TriggerRecord& trigger) {
@@ -178,7 +178,7 @@ class Claimer {
     return taken;
   }
 
-  void fire(const TriggerRecord& due, const JobRecord& job, std::vector<RecordKey> gates) {
+  void fire(const TriggerRecord& due, const JobRecord& job, const std::vector<RecordKey>& gates) {
     TriggerRecord& trigger = workspace_.edit(due);
     const auto taken = take_slots(trigger, job);
     if (!taken) {
@@ -188,10 +188,11 @@ class Claimer {
     const auto previous = trigger.previous;
     count_run(trigger, *taken);
     FiringRecord& firing = add_firing(workspace_, job, trigger, *taken, previous);
-    claim(firing, job, std::move(gates), firing.fencing_number);
+    claim(firing, job, gates, firing.fencing_number);
   }
 
-  void claim(FiringRecord& firing, const JobRecord& job, std::vector<RecordKey> gates, std::uint64_t fencing_number) {
+  void claim(FiringRecord& firing, const JobRecord& job, const std::vector<RecordKey>& gates,
+             std::uint64_t fencing_number) {
     const JobDetail& detail = job.definition->detail;
     ++firing.attempt;
     firing.node = request_.node;
@@ -199,7 +200,7 @@ class Claimer {
     firing.due = workspace_.now();
     firing.gate = {};
     firing.at_most_once = detail.at_most_once;
-    enter_gates(workspace_, firing, std::move(gates));
+    enter_gates(workspace_, firing, gates);
     // An idle gate has no record to conflict on. Without this, a whole run could slip in between reading the job's
     // saved data and this commit.
     if (detail.runs_alone()) workspace_.edit(job);

@@ -79,7 +79,7 @@ const GateRecord* first_full(Workspace& workspace, std::span<const RecordKey> ga
   return nullptr;
 }
 
-void enter_gates(Workspace& workspace, FiringRecord& firing, std::vector<RecordKey> gates) {
+void enter_gates(Workspace& workspace, FiringRecord& firing, const std::vector<RecordKey>& gates) {
   for (const RecordKey& key : gates) {
     const auto* gate = workspace.find<GateRecord>(key);
     (gate ? workspace.edit(*gate) : workspace.create<GateRecord>(key)).holders.push_back(firing.key());

@@ -18,7 +18,7 @@ std::vector<RecordKey> gates_of(const JobRecord& job);
 /// The first of them that has no place, or null.
 const GateRecord* first_full(Workspace& workspace, std::span<const RecordKey> gates);
 
-void enter_gates(Workspace& workspace, FiringRecord& firing, std::vector<RecordKey> gates);
+void enter_gates(Workspace& workspace, FiringRecord& firing, const std::vector<RecordKey>& gates);
 void leave_gates(Workspace& workspace, const FiringRecord& firing);
 /// `waiter` is a trigger or firing.
 void park(Workspace& workspace, const Record& waiter, const GateRecord& gate);

@@ -53,7 +53,8 @@ void Workspace::open(Transaction& transaction, Moment moment, bool has_listeners
   transaction_ = &transaction;
   moment_ = moment;
   has_listeners_ = has_listeners;
-  buckets_.assign(fewest_buckets, {});
+  buckets_.clear();
+  buckets_.resize(std::max(usual_buckets_, fewest_buckets));
 }
 
 std::optional<TimePoint> Workspace::commit(std::uint64_t origin) {
@@ -92,9 +93,12 @@ void Workspace::close() {
     items.clear();
     if (items.capacity() > most_kept) items.shrink_to_fit();
   };
+  const std::size_t records = states_.size();
   reset(batch_.changes);
   reset(batch_.runs);
   reset(states_);
+  // A busy node's next transaction is as large as this one was.
+  usual_buckets_ = std::bit_floor(std::clamp(records * 6, fewest_buckets, most_kept / 2));
   reset(buckets_);
   reset(spare_buckets_);
   reset(expected_);
@@ -108,7 +112,7 @@ void Workspace::close() {
   expect_ids(1);
 }
 
-Workspace::Bucket& Workspace::bucket(RecordKind kind, const RecordKey& key) {
+[[gnu::always_inline]] inline Workspace::Bucket& Workspace::bucket(RecordKind kind, const RecordKey& key) {
   const std::uint32_t hash = hash_of(kind, key);
   const std::size_t mask = buckets_.size() - 1;
   for (std::size_t at = hash;; ++at) {
@@ -122,7 +126,8 @@ Workspace::Bucket& Workspace::bucket(RecordKind kind, const RecordKey& key) {
 
 void Workspace::grow_buckets(std::size_t records) {
   if (records * 3 <= buckets_.size()) return;
-  spare_buckets_.assign(std::bit_ceil(records * 6), {});
+  spare_buckets_.clear();
+  spare_buckets_.resize(std::bit_ceil(records * 6));
   buckets_.swap(spare_buckets_);
   const std::size_t mask = buckets_.size() - 1;
   for (const Bucket& used : spare_buckets_) {
@@ -133,9 +138,9 @@ void Workspace::grow_buckets(std::size_t records) {
   }
 }
 
-std::size_t Workspace::add_slot(RecordId id, StoredRecord stored) {
+std::size_t Workspace::add_slot(RecordId&& id, StoredRecord&& stored) {
   auto& changes = batch_.changes;
-  grow_buckets(changes.size() + 1);
+  if ((states_.size() + 1) * 3 > buckets_.size()) grow_buckets(states_.size() + 1);
   Bucket& found = bucket(id.kind, id.key);
   if (found.position == 0) {
     found = {hash_of(id.kind, id.key), static_cast<std::uint32_t>(changes.size() + 1)};
@@ -149,30 +154,33 @@ std::size_t Workspace::add_slot(RecordId id, StoredRecord stored) {
 }
 
 void Workspace::expect(RecordKind kind, const RecordKey& key) {
-  if (bucket(kind, key).position != 0) return;
-  // The many triggers of one job come together, and should not each ask the store for it.
-  constexpr std::size_t looked_back = 3;
-  const auto recent = std::span{expected_}.last(std::min(expected_.size(), looked_back));
-  if (std::ranges::none_of(recent, [&](const RecordId& id) { return id.kind == kind && id.key == key; })) {
-    expected_.push_back({kind, key});
-  }
+  if (bucket(kind, key).position == 0) add_expected(kind, key);
 }
 
 void Workspace::expect_fresh(RecordKind kind, const RecordKey& key) {
   const std::uint32_t entry = bucket(kind, key).position;
-  if (entry == 0) return expect(kind, key);
+  if (entry == 0) return add_expected(kind, key);
   states_[entry - 1].depended_on = true;
 }
 
+void Workspace::add_expected(RecordKind kind, const RecordKey& key) {
+  // The many triggers of one job come together, and should not each ask the store for it.
+  std::size_t& last = trails_[static_cast<std::size_t>(kind)].expected;
+  if (last < expected_.size() && expected_[last].kind == kind && expected_[last].key == key) return;
+  last = expected_.size();
+  expected_.push_back({kind, key});
+}
+
 void Workspace::read_expected() {
-  found_.assign(expected_.size(), {});
+  found_.clear();
+  found_.resize(expected_.size());
   transaction_->get(expected_, found_);
   grow_buckets(batch_.changes.size() + expected_.size());
   for (std::size_t i = 0; i < expected_.size(); ++i) add_slot(std::move(expected_[i]), std::move(found_[i]));
   expected_.clear();
 }
 
-std::size_t Workspace::slot(RecordKind kind, const RecordKey& key) {
+std::size_t Workspace::look_up(RecordKind kind, const RecordKey& key) {
   if (const std::uint32_t entry = bucket(kind, key).position) return entry - 1;
   const auto is_wanted = [&](const RecordId& id) { return id.kind == kind && id.key == key; };
   if (std::ranges::none_of(expected_, is_wanted)) expected_.push_back({kind, key});

@@ -210,9 +210,9 @@ class Workspace {
     bool replaced = false;
   };
   struct Bucket {
-    std::uint32_t hash = 0;
+    std::uint32_t hash;
     /// In `batch_.changes`, plus one; or zero, if the bucket is free.
-    std::uint32_t position = 0;
+    std::uint32_t position;
   };
   struct Undo {
     std::size_t index;
@@ -225,10 +225,32 @@ class Workspace {
     std::size_t events;
   };
 
-  std::size_t slot(RecordKind kind, const RecordKey& key);
+  /// Where the last record of a kind was found, and how far that was from the one before.
+  struct Trail {
+    std::size_t last = 0;
+    std::size_t stride = 0;
+    /// Where the last one was noted in `expected_`.
+    std::size_t expected = 0;
+  };
+
+  /// The rules ask for one record several times, and go through a batch in the order in which it was read. So the
+  /// trail usually leads to it, with no hashing.
+  std::size_t slot(RecordKind kind, const RecordKey& key) {
+    Trail& trail = trails_[static_cast<std::size_t>(kind)];
+    if (holds(trail.last, kind, key)) return trail.last;
+    if (!holds(trail.last + trail.stride, kind, key)) trail.stride = look_up(kind, key) - trail.last;
+    return trail.last += trail.stride;
+  }
+  bool holds(std::size_t index, RecordKind kind, const RecordKey& key) const {
+    if (index >= states_.size()) return false;
+    const RecordId& id = batch_.changes[index].id;
+    return id.key.address() == key.address() && id.kind == kind;
+  }
+  std::size_t look_up(RecordKind kind, const RecordKey& key);
   Bucket& bucket(RecordKind kind, const RecordKey& key);
   void grow_buckets(std::size_t records);
-  std::size_t add_slot(RecordId id, StoredRecord stored);
+  std::size_t add_slot(RecordId&& id, StoredRecord&& stored);
+  void add_expected(RecordKind kind, const RecordKey& key);
   void read_expected();
   const Record* current(std::size_t index) const {
     const Change& change = batch_.changes[index];
@@ -256,6 +278,8 @@ class Workspace {
   /// An open-addressed table over `batch_.changes`.
   std::vector<Bucket> buckets_;
   std::vector<Bucket> spare_buckets_;
+  std::size_t usual_buckets_ = 0;
+  std::array<Trail, record_kinds.size()> trails_{};
   std::vector<RecordId> expected_;
   std::vector<StoredRecord> found_;
   std::vector<Undo> journal_;

@@ -81,6 +81,8 @@ std::unique_ptr<Transaction> RAMJobStore::begin(Access access) {
 
 std::unique_ptr<Registration> RAMJobStore::announce(const RecordKey& node) { return state_->nodes->add(node); }
 
+std::size_t RAMJobStore::batch_size() const { return 512; }
+
 std::optional<bool> RAMJobStore::is_present(const RecordKey& node) {
   bool present = false;
   state_->nodes->for_each([&](const RecordKey& other) { present = present || other == node; });

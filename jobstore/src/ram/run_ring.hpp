@@ -15,12 +15,20 @@ class RunRing {
   /// Makes room for `count` more, within `limit`.
   void prepare(std::size_t count, std::size_t limit) {
     const std::size_t wanted = std::min(runs_.size() + count, limit);
-    if (wanted > runs_.capacity()) runs_.set_capacity(std::min(std::max(wanted, runs_.capacity() * 2), limit));
+    // Each growth moves every run, while room that is not used yet costs only addresses.
+    if (wanted > runs_.capacity()) runs_.set_capacity(std::min(wanted * 16, limit));
   }
 
   /// Moves from `runs`.
   void append(std::span<RunRecord> runs, std::size_t limit) noexcept {
+    constexpr std::size_t lookahead = 8;
     for (RunRecord& run : runs) {
+      // The run that makes way has long left the cache, and so have its keys.
+      if (runs_.full() && runs_.size() > 2 * lookahead) {
+        __builtin_prefetch(&runs_[2 * lookahead], 1);
+        __builtin_prefetch(runs_[lookahead].fire_id.address(), 1);
+        __builtin_prefetch(runs_[lookahead].job.address(), 1);
+      }
       run.id = next_id_++;
       runs_.push_back(std::move(run));
     }
