@@ -55,7 +55,7 @@ void expose_status(Exposition& out, const Status& status) {
   out.gauge("triggers", "Triggers in the store.", status.triggers);
   out.gauge("failed_firings", "Firings that failed for good and can be retried.", status.failed_firings);
   out.gauge("rejected_requests", "Requests in the inbox that could not be scheduled.", status.rejected_requests);
-  out.gauge("paused", "1 while everything is paused.", int{status.all_paused});
+  out.gauge("paused", "1 from pause_all until resume_all.", int{status.all_paused});
 
   std::uint64_t running = 0;
   std::uint64_t threads = 0;
