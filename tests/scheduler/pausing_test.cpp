@@ -74,6 +74,13 @@ TEST_P(Pausing, GroupsAndJobsPauseTheTriggersThatTheyGain) {
   EXPECT_FALSE(scheduler().get_job("single")->paused);
 }
 
+TEST_P(Pausing, ATriggerThatMovesIntoAPausedGroupIsPaused) {
+  scheduler().schedule_job(work("job"), SimpleTrigger::after(1h));
+  scheduler().pause_triggers("held");
+  scheduler().reschedule_job("job", SimpleTrigger::after(1s).with_key({"moved", "held"}));
+  EXPECT_EQ(scheduler().get_trigger_state({"moved", "held"}), TriggerState::paused);
+}
+
 TEST_P(Pausing, PauseAllReachesEveryPageOfTriggers) {
   std::vector<std::pair<JobDetail, Trigger>> pairs;
   pairs.reserve(2500);

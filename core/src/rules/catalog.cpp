@@ -267,6 +267,10 @@ const TriggerRecord& reschedule(Workspace& workspace, const RecordKey& key, cons
   const TriggerRecord* old = &workspace.get<TriggerRecord>(key);
   if (const RecordKey new_key = key_of(trigger, key); new_key != key) old = &rename(workspace, *old, new_key);
   const TriggerRecord& record = redefine(workspace, *old, trigger, old->definition->declared, true);
+  if (record.key().group() != key.group() &&
+      starts_paused(workspace, workspace.get<JobRecord>(record.job), record.key())) {
+    set_paused(workspace, record, true);
+  }
   workspace.changed(ChangeKind::job_rescheduled, &record);
   return record;
 }
