@@ -6,6 +6,7 @@
 #include <tickwork/crontab.hpp>
 #include <tickwork/definitions.hpp>
 #include <tickwork/json.hpp>
+#include <tickwork/status_data.hpp>
 
 #include "output.hpp"
 #include "store.hpp"
@@ -87,30 +88,12 @@ void explain_trigger(const Call& call) {
           {"calendar", why.calendar.empty() ? Value{} : Value{why.calendar}}});
 }
 
-JobData status_data(const Status& status, const std::string& store) {
-  Value::Array backlog;
-  for (const Backlog& due : status.backlog) {
-    backlog.emplace_back(JobData{{"type", due.type}, {"count", due.count}, {"oldest", format_time(due.oldest)}});
-  }
-  return {{"store", store},
-          {"now", format_time(status.now)},
-          {"jobs", status.jobs},
-          {"triggers", status.triggers},
-          {"firings", status.firings},
-          {"failed_firings", status.failed_firings},
-          {"rejected_requests", status.rejected_requests},
-          {"all_paused", status.all_paused},
-          {"nodes", array_of(status.nodes)},
-          {"backlog", backlog},
-          {"lateness_seconds", std::chrono::duration<double>{status.lateness}.count()}};
-}
-
 void print_status(const Call& call) {
   const Scheduler scheduler = client_of(call, OpenMode::read_only);
   Status status = scheduler.status();
   const std::size_t tables = scheduler.get_jobs({.group = std::string{StoredCrontab::text_group}}).items.size();
   status.jobs -= std::min(status.jobs, tables);
-  if (call.json()) return print_json(status_data(status, scheduler.store()->name()));
+  if (call.json()) return print_json(to_data(status).set("store", scheduler.store()->name()));
 
   Table facts;
   facts.add({"store", scheduler.store()->name()});

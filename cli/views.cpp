@@ -68,18 +68,6 @@ JobData data_of(const RejectedRequest& request) {
   return {{"text", request.text}, {"error", request.error}, {"time", format_time(request.time)}};
 }
 
-JobData data_of(const NodeInfo& node) {
-  return {{"id", node.id},
-          {"scheduler", node.scheduler_name},
-          {"types", node.types},
-          {"threads", node.threads},
-          {"claimed", node.claimed},
-          {"alive", node.alive},
-          {"standby", node.standby},
-          {"start_time", format_time(node.start_time)},
-          {"last_seen", format_time(node.last_seen)}};
-}
-
 Row row_of(const JobInfo& job) {
   const JobDetail& detail = job.detail;
   return {to_string(detail.key), detail.type, std::to_string(job.trigger_count), job.paused ? "yes" : "no",

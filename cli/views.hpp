@@ -13,7 +13,6 @@ JobData data_of(const TriggerInfo& trigger);
 JobData data_of(const FiringInfo& firing);
 JobData data_of(const FailedFiring& failure);
 JobData data_of(const RejectedRequest& request);
-JobData data_of(const NodeInfo& node);
 
 using Row = std::vector<std::string>;
 

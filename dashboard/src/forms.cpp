@@ -3,6 +3,7 @@
 #include <charconv>
 #include <functional>
 #include <tickwork/definitions.hpp>
+#include <tickwork/status_data.hpp>
 #include <tickwork/text.hpp>
 
 namespace tickwork::web {
@@ -22,22 +23,6 @@ JobData totals_form(const RunTotals& totals) {
           {"run_seconds", seconds_value(totals.total_run_time)},
           {"mean_lateness_seconds", seconds_value(mean)},
           {"max_lateness_seconds", mean ? seconds_value(totals.max_lateness) : Value{}}};
-}
-
-JobData node_form(const NodeInfo& node) {
-  return {{"id", node.id},
-          {"scheduler", node.scheduler_name},
-          {"types", node.types},
-          {"threads", node.threads},
-          {"claimed", node.claimed},
-          {"alive", node.alive},
-          {"standby", node.standby},
-          {"start_time", time_value(node.start_time)},
-          {"last_seen", time_value(node.last_seen)}};
-}
-
-JobData backlog_form(const Backlog& backlog) {
-  return {{"type", backlog.type}, {"count", backlog.count}, {"oldest", time_value(backlog.oldest)}};
 }
 
 JobData row_form(const Timeline::Row& row, JobDataIs data) {
@@ -81,18 +66,7 @@ Key key_in_cursor(std::string_view cursor) {
   return {std::string{rest.substr(1 + group_size)}, std::string{rest.substr(1, group_size)}};
 }
 
-JobData form_of(const Status& status) {
-  return {{"now", time_value(status.now)},
-          {"jobs", status.jobs},
-          {"triggers", status.triggers},
-          {"firings", status.firings},
-          {"failed_firings", status.failed_firings},
-          {"rejected_requests", status.rejected_requests},
-          {"all_paused", status.all_paused},
-          {"nodes", array_of(status.nodes, node_form)},
-          {"backlog", array_of(status.backlog, backlog_form)},
-          {"lateness_seconds", seconds_value(status.lateness)}};
-}
+JobData form_of(const Status& status) { return to_data(status); }
 
 JobData form_of(const Health& health) { return {{"ok", health.ok()}, {"problems", texts_of(health.problems)}}; }
 

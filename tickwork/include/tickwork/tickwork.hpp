@@ -39,6 +39,7 @@
 #include <tickwork/scheduler_options.hpp>
 #include <tickwork/simple_trigger.hpp>
 #include <tickwork/sqlite_job_store.hpp>
+#include <tickwork/status_data.hpp>
 #include <tickwork/text.hpp>
 #include <tickwork/time.hpp>
 #include <tickwork/time_zone.hpp>
