@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <condition_variable>
 #include <ctime>
 #include <mutex>
@@ -9,13 +10,13 @@ namespace {
 class SystemAlarm final : public Alarm {
  public:
   void wait(std::optional<SteadyTime> deadline, std::optional<Duration> poll) override {
-    // The standard library counts in nanoseconds, in which a deadline centuries away would overflow.
+    // The standard library counts in nanoseconds, in which a deadline centuries ahead or behind would overflow.
     constexpr Duration longest_wait = std::chrono::years{100};
-    SteadyTime until = std::chrono::ceil<Duration>(std::chrono::steady_clock::now()) +
-                       std::min(poll.value_or(longest_wait), longest_wait);
-    if (deadline) until = std::min(until, *deadline);
+    const SteadyTime now = std::chrono::ceil<Duration>(std::chrono::steady_clock::now());
+    const SteadyTime latest = now + std::clamp(poll.value_or(longest_wait), Duration::zero(), longest_wait);
+    const SteadyTime until = std::clamp(deadline.value_or(latest), now, latest);
     std::unique_lock lock{mutex_};
-    bell_.wait_until(lock, until, [this] { return rung_; });
+    if (until > now) bell_.wait_until(lock, until, [this] { return rung_; });
     rung_ = false;
   }
 

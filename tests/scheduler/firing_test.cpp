@@ -142,6 +142,19 @@ TEST_P(Firing, OnTheRealClockNothingIsEarly) {
   EXPECT_EQ(outcomes(), Outcomes(20, Outcome::succeeded));
 }
 
+TEST_P(Firing, S26OnTheRealClockAnAncientTimeIsDueAtOnce) {
+  options.clock = nullptr;
+  scheduler().start();
+  std::size_t runs = 0;
+  for (int year = 1; year < 2000; year += 100) {
+    const std::chrono::sys_days day = std::chrono::year{year} / 1 / 1;
+    system_clock()->make_alarm()->wait(SteadyTime{day - at("01-04 00:00")}, std::nullopt);
+    scheduler().schedule_job(work(std::to_string(year)), SimpleTrigger::at(day));
+    told->runs.wait_for(++runs);
+  }
+  EXPECT_EQ(outcomes(), Outcomes(20, Outcome::succeeded));
+}
+
 TEST_P(Firing, S10AFixedTimeFiresOnceAtEachClockChange) {
   clock->advance_to(at("03-27 12:00"));
   scheduler().declare(work("night"), cron("30 2 * * *", "Europe/Berlin"));
