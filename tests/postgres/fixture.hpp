@@ -3,14 +3,13 @@
 #include <gtest/gtest.h>
 #include <libpq-fe.h>
 
-#include <condition_variable>
-#include <mutex>
 #include <thread>
 #include <tickwork/postgres_job_store.hpp>
 #include <tickwork/records.hpp>
 #include <tickwork/scheduler.hpp>
 #include <tickwork/simple_trigger.hpp>
 
+#include "support/mailbox.hpp"
 #include "support/postgres_server.hpp"
 
 namespace tickwork::postgres_test {
@@ -41,28 +40,6 @@ class Client {
 
  private:
   std::unique_ptr<PGconn, decltype(&PQfinish)> handle_;
-};
-
-/// Hands values from other threads to the test.
-template <class Item>
-class Mailbox {
- public:
-  void put(Item item) {
-    const std::lock_guard lock{mutex_};
-    items_.push_back(std::move(item));
-    changed_.notify_all();
-  }
-  /// All that came, once that is at least `count`.
-  std::vector<Item> await(std::size_t count) {
-    std::unique_lock lock{mutex_};
-    EXPECT_TRUE(changed_.wait_for(lock, 2min, [&] { return items_.size() >= count; }));
-    return items_;
-  }
-
- private:
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::vector<Item> items_;
 };
 
 /// For what the server does in its own time, and announces to nobody.

@@ -2,12 +2,10 @@
 
 #include <gtest/gtest.h>
 
-#include <condition_variable>
-#include <deque>
-#include <mutex>
 #include <tickwork/records.hpp>
 #include <tickwork/redis_job_store.hpp>
 
+#include "support/mailbox.hpp"
 #include "support/redis_server.hpp"
 
 namespace tickwork::redis_test {
@@ -82,31 +80,5 @@ inline void erase_firing(JobStore& store, const std::string& name) {
 }
 
 inline std::uint64_t firings_in(JobStore& store) { return store.begin(Access::read)->count(RecordKind::firing); }
-
-/// Hands values from another thread to the test.
-template <class Item>
-class Mailbox {
- public:
-  void put(Item item) {
-    const std::lock_guard lock{mutex_};
-    items_.push_back(std::move(item));
-    arrived_.notify_one();
-  }
-
-  Item take() {
-    std::unique_lock lock{mutex_};
-    if (!arrived_.wait_for(lock, std::chrono::seconds{60}, [&] { return !items_.empty(); })) {
-      throw std::runtime_error{"nothing arrived"};
-    }
-    Item item = std::move(items_.front());
-    items_.pop_front();
-    return item;
-  }
-
- private:
-  std::mutex mutex_;
-  std::condition_variable arrived_;
-  std::deque<Item> items_;
-};
 
 }  // namespace tickwork::redis_test
