@@ -12,8 +12,12 @@
 namespace tickwork::detail {
 namespace {
 
-// The sanitizers must see each object come and go.
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+// The sanitizers must see each object come and go. g++ announces them by macros, and clang as features.
+#ifndef __has_feature
+#define __has_feature(name) 0
+#endif
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || __has_feature(address_sanitizer) || \
+    __has_feature(thread_sanitizer)
 constexpr std::size_t largest_pooled = 0;
 #else
 constexpr std::size_t largest_pooled = 256;
