@@ -109,6 +109,16 @@ class Conflict : public StoreUnavailable {
 
 enum class Access : std::uint8_t { read, write };
 
+/// What a write transaction may answer without asking its server. Each includes those before it.
+enum class Guess : std::uint8_t {
+  /// get(): that a record is still as the store last saw it.
+  records,
+  /// store_time(). The transaction claims nothing.
+  time,
+  /// get(): that there is no such job or trigger.
+  absence,
+};
+
 /// A few reads and at most one commit, all on one thread. Destroying it without a commit changes nothing.
 /// Every call has a deadline, and throws a StoreError when the store fails.
 class Transaction {
@@ -136,6 +146,8 @@ class Transaction {
   /// store whose write transactions exclude each other has nothing to check. Throws OutcomeUnknown where it cannot
   /// tell what happened. It may move from `batch`.
   virtual void commit(Batch& batch) = 0;
+  /// Stands in for a commit that has nothing to write. Either throws Conflict if the transaction guessed wrong.
+  virtual void confirm() {}
 };
 
 /// Keeps something going until it is destroyed.
@@ -154,6 +166,9 @@ class JobStore {
 
   /// A thread has one transaction at a time. It must not outlive the store.
   virtual std::unique_ptr<Transaction> begin(Access access) = 0;
+  /// A write transaction that may save round trips by guessing. Nothing that it says counts until it has committed or
+  /// confirmed, and those check every guess, whether or not the batch names the record.
+  virtual std::unique_ptr<Transaction> begin_guessing(Guess /*most*/) { return begin(Access::write); }
 
   /// A store that can see for itself which nodes live marks `node` as present until the result is destroyed or the
   /// process dies. The others return null, and no answer from is_present: their nodes keep leases.

@@ -54,7 +54,7 @@ void Committer::commit_group() {
     std::exception_ptr failure;
     bool may_have_landed = false;
     try {
-      try_to_commit_group();
+      try_to_commit_group(conflicts == 1);
       return workspace_.close();
     } catch (const Conflict&) {
       if (conflicts == most_conflicts) failure = std::current_exception();
@@ -75,8 +75,10 @@ void Committer::commit_group() {
   }
 }
 
-void Committer::try_to_commit_group() {
-  const auto transaction = store_.begin(Access::write);
+void Committer::try_to_commit_group(bool may_guess) {
+  Guess guess = Guess::absence;
+  for (const Waiter* waiter : group_) guess = std::min(guess, waiter->write.guess);
+  const auto transaction = may_guess ? store_.begin_guessing(guess) : store_.begin(Access::write);
   const bool has_listeners = std::ranges::any_of(group_, [](Waiter* waiter) { return waiter->write.has_listeners; });
   workspace_.open(*transaction, clock_.observe(transaction->store_time()), has_listeners);
   for (Waiter* waiter : group_) {

@@ -22,6 +22,8 @@ class Committer {
     bool has_listeners = false;
     /// For the node's own turn, which parks work and so must see all that the commit's other writes did.
     bool goes_last = false;
+    /// What the store may guess on the first try.
+    Guess guess = Guess::time;
     /// What to tell listeners. It is filled in when the outcome is unknown, too.
     Events events{};
   };
@@ -50,7 +52,7 @@ class Committer {
   };
 
   void commit_group();
-  void try_to_commit_group();
+  void try_to_commit_group(bool may_guess);
 
   JobStore& store_;
   const SchedulerOptions& options_;

@@ -21,15 +21,15 @@ struct Engine {
 
   /// Commits what `body` does, tells the listeners on this thread, and gives what `body` returned.
   template <class Body>
-  auto write(const Body& body) {
+  auto write(const Body& body, Guess guess = Guess::time) {
     using Result = std::invoke_result_t<Body, Workspace&>;
     if constexpr (std::is_void_v<Result>) {
-      Committer::Write change{std::ref(body), !audience.empty()};
+      Committer::Write change{std::ref(body), !audience.empty(), false, guess};
       committer.write(change);
       for (const Event& event : change.events) audience.tell(event);
     } else {
       Result result{};
-      write([&](Workspace& workspace) { result = body(workspace); });
+      write([&](Workspace& workspace) { result = body(workspace); }, guess);
       return result;
     }
   }

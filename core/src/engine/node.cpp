@@ -65,7 +65,7 @@ Node::Next Node::take_turn(bool active, bool has_news) {
     turn = play(workspace, reduced);
     turn.has_more = turn.has_more || gives_way;
   };
-  Committer::Write write{std::ref(body), !engine_.audience.empty(), true};
+  Committer::Write write{std::ref(body), !engine_.audience.empty(), true, Guess::records};
   try {
     if (!has_joined_) {
       const auto last =

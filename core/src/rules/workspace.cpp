@@ -59,7 +59,10 @@ void Workspace::open(Transaction& transaction, Moment moment, bool has_listeners
 
 std::optional<TimePoint> Workspace::commit(std::uint64_t origin) {
   std::optional<TimePoint> due;
-  if (writes() == 0) return due;
+  if (writes() == 0) {
+    transaction_->confirm();
+    return due;
+  }
   auto& changes = batch_.changes;
   std::size_t kept = 0;
   for (std::size_t i = 0; i < changes.size(); ++i) {

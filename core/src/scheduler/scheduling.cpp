@@ -29,6 +29,9 @@ struct PairKeys {
   std::size_t first_use;
 };
 
+/// Whoever takes a taken key for an error expects it to be free.
+Guess guess_for(IfExists if_exists) { return if_exists == IfExists::fail ? Guess::absence : Guess::time; }
+
 void check_batch_size(std::size_t size) {
   if (size <= limits::batch_size) return;
   throw InvalidArgument{fmt::format("{} items are more than the limit of {} in one call", size, limits::batch_size)};
@@ -90,14 +93,15 @@ std::optional<TimePoint> Scheduler::schedule_job(const JobDetail& job, const Tri
   check_job(job);
   const RecordKey key = RecordKey::of(job.key);
   const RecordKey trigger_key = detail::key_of(trigger, key);
-  return engine_->write([&](Workspace& workspace) {
+  const auto put = [&](Workspace& workspace) {
     return detail::visible_next(put_pair(workspace, key, job, trigger_key, trigger, if_exists));
-  });
+  };
+  return engine_->write(put, guess_for(if_exists));
 }
 
 void Scheduler::schedule_jobs(std::span<const std::pair<JobDetail, Trigger>> pairs, IfExists if_exists) {
   const std::vector<PairKeys> keys = check_pairs(pairs);
-  engine_->write([&](Workspace& workspace) {
+  const auto put = [&](Workspace& workspace) {
     for (const PairKeys& pair : keys) expect_pair(workspace, pair.job, pair.trigger);
     std::vector<bool> stored(pairs.size());
     for (std::size_t i = 0; i < pairs.size(); ++i) {
@@ -108,7 +112,8 @@ void Scheduler::schedule_jobs(std::span<const std::pair<JobDetail, Trigger>> pai
         put_trigger(workspace, keys[i].job, keys[i].trigger, trigger, if_exists);
       }
     }
-  });
+  };
+  engine_->write(put, guess_for(if_exists));
 }
 
 void Scheduler::add_job(JobDetail job, IfExists if_exists) {
