@@ -32,8 +32,11 @@ JobData run_timer_workload(const Request& request);
 JobData run_cron_workload(const Request& request);
 /// Times every public operation on a store of n triggers of one shape.
 JobData run_operations(const Request& request);
-/// The process that `restart` spawns.
+JobData run_command_workload(const Request& request);
+JobData run_idle_workload(const Request& request);
+/// The processes that `restart` and `idle` spawn.
 void run_until_first_job(const std::string& url);
+void stay_idle(const std::string& url, std::chrono::seconds span);
 /// Prints the table of all workloads, beside the peers' if `peers` is their folder.
 void compare(const std::string& peers, const std::vector<std::string>& subjects);
 
@@ -47,6 +50,7 @@ struct FreshStore {
 
 /// The keys and far-future times that the peers' drivers use.
 std::uint64_t mix(std::uint64_t seed);
+std::string make_key(std::size_t index);
 std::vector<std::string> make_keys(std::size_t count);
 Duration far_future(std::size_t index);
 

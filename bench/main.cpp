@@ -9,16 +9,24 @@ namespace {
 constexpr const char* usage = R"(usage: tickwork_bench SUBJECT WORKLOAD [N] [OPTION=VALUE...]
        tickwork_bench compare PEERS_FOLDER [SUBJECT...]
   ram, sqlite, postgres, redis:  schedule [callers=], schedule-batch, cancel, drain [nodes=], steady [seconds=],
-                                 memory, restart, operations [shape=]
+                                 memory, restart, operations [shape=] [part=], command [shape=] [part=quick],
+                                 idle [shape=] [seconds=]
   timer:                         schedule, cancel, drain, steady
   cron:                          cron-next
+  Shapes: plain, one-job, groups, types, priorities, data, cron, calendar, non-concurrent, limited, mixed, paused,
+          history, listener, audit
+  Parts of operations: queries, monitor, backup, blocked, changes, sweeps
   Prints one line of JSON: the median of three rounds [rounds=].
 )";
+
+bool is_survey(const Request& request) {
+  return request.workload == "operations" || request.workload == "command" || request.workload == "idle";
+}
 
 std::size_t default_size(const Request& request) {
   const bool in_memory = request.subject == "ram" || request.subject == "timer";
   if (request.workload == "cron-next") return 20;
-  if (request.workload == "restart" || request.workload == "operations") return 100'000;
+  if (request.workload == "restart" || is_survey(request)) return 100'000;
   if (request.workload == "steady") return in_memory ? 10'000 : 100;
   if (request.workload == "drain" && request.subject != "timer") return in_memory ? 200'000 : 50'000;
   if (in_memory) return 1'000'000;
@@ -28,6 +36,8 @@ std::size_t default_size(const Request& request) {
 JobData run_round(const Request& request) {
   if (request.subject == "timer") return run_timer_workload(request);
   if (request.subject == "cron") return run_cron_workload(request);
+  if (request.workload == "command") return run_command_workload(request);
+  if (request.workload == "idle") return run_idle_workload(request);
   return request.workload == "operations" ? run_operations(request) : run_scheduler_workload(request);
 }
 
@@ -42,7 +52,7 @@ void measure(const std::vector<std::string>& words) {
       request.options[word.substr(0, equals)] = word.substr(equals + 1);
     }
   }
-  const bool is_single = request.workload == "memory" || request.workload == "operations";
+  const bool is_single = request.workload == "memory" || is_survey(request);
   std::vector<JobData> rounds(std::max<std::size_t>(request.number("rounds", is_single ? 1 : 3), 1));
   Value::Array values;
   for (JobData& round : rounds) values.push_back((round = run_round(request)).get<Value>("value"));
@@ -65,6 +75,8 @@ int main(int argc, char** argv) try {
     bench::compare(words[1], {words.begin() + 2, words.end()});
   } else if (words[0] == "first-job") {
     bench::run_until_first_job(words[1]);
+  } else if (words[0] == "stay-idle") {
+    bench::stay_idle(words[1], std::chrono::seconds{std::stol(words.at(2))});
   } else {
     bench::measure(words);
   }

@@ -1,192 +1,230 @@
-// Every public operation, on a store of n triggers in one of many shapes. Figures are microseconds a call, or for the
-// calls that touch every trigger, microseconds a trigger.
+// Every public operation, on a store of n triggers in one of many shapes. Figures are microseconds a call, or where the
+// name ends in "_each", microseconds for each trigger or job that the call touches.
 
-#include <spdlog/logger.h>
-
-#include <array>
+#include <algorithm>
+#include <cmath>
+#include <fstream>
 #include <thread>
+#include <tickwork/backup.hpp>
+#include <tickwork/monitor.hpp>
 
-#include "bench.hpp"
+#include "load.hpp"
 
 namespace tickwork::bench {
 namespace {
 
-using Pair = std::pair<JobDetail, Trigger>;
-
-struct Silent final : JobListener, TriggerListener, SchedulerListener {};
-
-/// Each shape bends pair `i` of a plain load in one way.
-const std::map<std::string, void (*)(Pair&, std::size_t)>& shapes() {
-  static constexpr std::array zones{"Europe/Berlin", "America/New_York", "Asia/Tokyo",   "Australia/Sydney",
-                                    "Africa/Cairo",  "America/Santiago", "Asia/Kolkata", "Pacific/Chatham"};
-  constexpr auto as_it_is = [](Pair&, std::size_t) {};
-  constexpr auto on_one_job = [](Pair& pair, std::size_t) {
-    pair.second = pair.second.with_key(std::exchange(pair.first.key, "one"));
-  };
-  static const std::map<std::string, void (*)(Pair&, std::size_t)> all{
-      {"plain", as_it_is},
-      {"listener", as_it_is},
-      {"audit", as_it_is},
-      {"mixed",
-       [](Pair& pair, std::size_t i) {
-         pair.first.data = i % 1000 == 0 ? JobData{{"slow", true}} : JobData{};
-       }},
-      {"one-job", on_one_job},
-      {"groups", [](Pair& pair, std::size_t i) { pair.first.key.group = std::to_string(i % 10'000); }},
-      {"types", [](Pair& pair, std::size_t i) { pair.first.type = std::to_string(i % 500); }},
-      {"priorities",
-       [](Pair& pair, std::size_t i) { pair.second = pair.second.with_priority(static_cast<int>(i % 1000)); }},
-      {"data", [](Pair& pair, std::size_t) { pair.first.data.set("blob", std::string(10'000, 'x')); }},
-      {"non-concurrent", [](Pair& pair, std::size_t) { pair.first.non_concurrent = true; }},
-      {"limited", [](Pair& pair, std::size_t) { pair.first.limit = "limit"; }},
-      {"cron", [](Pair& pair, std::size_t i) {
-         if (*pair.second.start() <= wall_now()) return;
-         const std::string text = std::to_string(i % 60) + ' ' + std::to_string(i % 24) + " 29 2 *";
-         pair.second = CronTrigger{text, zones.at(i % zones.size())};
-       }}};
-  return all;
-}
-
 class Survey {
  public:
-  explicit Survey(const Request& request)
-      : n_{request.n},
-        shape_{request.text("shape", "plain")},
-        keys_{make_keys(2 * n_ + most_calls)},
-        store_{request.subject},
-        scheduler_{open_store(store_.url), {.logger = std::make_shared<spdlog::logger>("silent")}} {
-    require(shapes().contains(shape_), "there is no shape \"" + shape_ + '"');
-    if (shape_ == "listener") scheduler_.add_listener(std::make_shared<Silent>());
-    if (shape_ == "audit")
-      scheduler_.add_listener(std::make_shared<AuditListener>(store_.folder.path() / "audit.jsonl"));
-    for (std::size_t type = 0; type < (shape_ == "types" ? 500 : 1); ++type) {
-      scheduler_.register_job(std::to_string(type), [this](JobExecutionContext& context) {
-        if (context.data().contains("slow")) std::this_thread::sleep_for(10ms);
-        countdown_.load()->count();
-      });
-    }
-    scheduler_.set_concurrency_limit("limit", 100);
-  }
+  explicit Survey(const Request& request) : request_{request}, load_{request} {}
 
   JobData run() {
     const std::size_t memory_before = resident_bytes();
-    time_per_trigger("schedule_jobs", n_, [&] { add(0, n_, false); });
-    figures_.set("resident_mb", (resident_bytes() - memory_before) >> 20U);
-    drain("drain");
-    time_single_calls();
-    time_queries();
+    time_each("schedule_jobs", n_, [&] { load_.fill(); });
+    figures_.set("resident_mb", (std::max(resident_bytes(), memory_before) - memory_before) >> 20U);
+    note("drain_each", load_.drain());
+    load_.fail(few_);
     scheduler_.standby();
-    time_per_trigger("pause_all", n_, [&] { scheduler_.pause_all(); });
-    time_per_trigger("resume_all", n_, [&] { scheduler_.resume_all(); });
-    time_calls("delete_job", 1, [&](std::size_t) { scheduler_.delete_job(pair(0, false).first.key); });
-    drain_past_blocked_work();
-    return figures_.set("value", figures_.get<double>("drain")).set("unit", "us");
+
+    const std::vector<std::pair<std::string, void (Survey::*)()>> parts{
+        {"queries", &Survey::queries}, {"monitor", &Survey::monitor}, {"backup", &Survey::backup},
+        {"blocked", &Survey::blocked}, {"changes", &Survey::changes}, {"sweeps", &Survey::sweeps}};
+    const std::string wanted = request_.text("part", "all");
+    require(wanted == "all" || std::ranges::count(parts, wanted, [](const auto& part) { return part.first; }) == 1,
+            "there is no part \"" + wanted + '"');
+    for (const auto& [name, part] : parts) {
+      if (wanted == "all" || wanted == name) (this->*part)();
+    }
+    time_once("shutdown", [&] { scheduler_.shutdown(0s); });
+    return figures_.set("value", figures_.get<double>("drain_each")).set("unit", "us");
   }
 
  private:
-  static constexpr std::size_t most_calls = 200;
+  using Call = std::function<void(std::size_t)>;
 
-  Pair pair(std::size_t i, bool due) const {
-    Pair made{{.key = keys_[i], .type = "0"}, SimpleTrigger::at(due ? started_ : started_ + far_future(i))};
-    shapes().at(shape_)(made, i);
-    return made;
-  }
-  Key trigger_key(std::size_t i) const {
-    const Pair made = pair(i, false);
-    return made.second.key().value_or(made.first.key);
+  Key job(std::size_t i) const { return load_.job_key(i); }
+  Key trigger(std::size_t i) const { return load_.trigger_key(i); }
+  static Key spare(std::size_t i) { return {std::to_string(i), "spare"}; }
+
+  void queries() {
+    const Scheduler& asked = scheduler_;
+    time_reads("get_job", [&](std::size_t i) { asked.get_job(job(i)); });
+    time_reads("get_job_detail", [&](std::size_t i) { asked.get_job_detail(job(i)); });
+    time_reads("get_trigger", [&](std::size_t i) { asked.get_trigger(trigger(i)); });
+    time_reads("get_trigger_state", [&](std::size_t i) { asked.get_trigger_state(trigger(i)); });
+    time_once("get_triggers_first", [&] { asked.get_triggers(); });
+    time_reads("get_triggers", [&](std::size_t i) { asked.get_triggers({.after = trigger(i)}); });
+    time_reads("get_triggers_in_group", [&](std::size_t i) { asked.get_triggers({.group = trigger(i).group}); });
+    time_reads("search", [&](std::size_t) { asked.get_triggers({.name_contains = "no such name"}); });
+    time_once("get_jobs_first", [&] { asked.get_jobs(); });
+    time_reads("get_jobs", [&](std::size_t i) { asked.get_jobs({.after = job(i)}); });
+    time_reads("get_triggers_of_job", [&](std::size_t i) { asked.get_triggers_of_job(job(i)); });
+    time_reads("get_job_group_names", [&](std::size_t) { asked.get_job_group_names(); });
+    time_reads("get_trigger_group_names", [&](std::size_t) { asked.get_trigger_group_names(); });
+    time_reads("get_paused_job_groups", [&](std::size_t) { asked.get_paused_job_groups(); });
+    time_reads("get_paused_trigger_groups", [&](std::size_t) { asked.get_paused_trigger_groups(); });
+    time_reads("get_currently_executing_jobs", [&](std::size_t) { asked.get_currently_executing_jobs(); });
+    time_reads("get_firings", [&](std::size_t) { asked.get_firings(); });
+    time_reads("get_failed_firings", [&](std::size_t) { asked.get_failed_firings(); });
+    time_reads("get_rejected_requests", [&](std::size_t) { asked.get_rejected_requests(); });
+    time_reads("get_calendar", [&](std::size_t) { asked.get_calendar("calendar"); });
+    time_reads("get_calendar_names", [&](std::size_t) { asked.get_calendar_names(); });
+    time_reads("history", [&](std::size_t) { asked.history(); });
+    time_reads("history_of_job", [&](std::size_t) { asked.history({.job = "no such job"}); });
+    time_reads("history_of_firing", [&](std::size_t) { asked.history({.fire_id = "1"}); });
+    time_reads("history_of_outcome", [&](std::size_t) { asked.history({.outcome = Outcome::abandoned}); });
+    time_reads("history_since", [&](std::size_t) { asked.history({.since = wall_now()}); });
+    time_reads("history_until", [&](std::size_t) { asked.history({.until = wall_now() - 24h}); });
+    time_reads("next_times", [&](std::size_t i) { asked.next_times(trigger(i), 10); });
+    time_reads("explain", [&](std::size_t i) { asked.explain(trigger(i)); });
+    time_reads("dropped_declarations", [&](std::size_t) { asked.dropped_declarations(); });
+    time_reads("status", [&](std::size_t) { asked.status(); });
+    time_reads("health", [&](std::size_t) { asked.health(); });
+    time_reads("metrics", [&](std::size_t) { asked.metrics(); });
   }
 
-  void add(std::size_t first, std::size_t count, bool due) {
-    std::vector<Pair> pairs;
-    for (std::size_t i = 0; i < count; ++i) {
-      pairs.push_back(pair(first + i, due));
-      if (pairs.size() == 1000 || i + 1 == count) scheduler_.schedule_jobs(std::exchange(pairs, {}), IfExists::replace);
-    }
+  void monitor() {
+    const Monitor monitor{scheduler_};
+    time_once("activity_first", [&] { monitor.activity(1min, 60); });
+    time_reads("activity", [&](std::size_t) { monitor.activity(1min, 60); });
+    time_reads("totals", [&](std::size_t) { monitor.totals(); });
+    time_once("upcoming_first", [&] { monitor.upcoming(20); });
+    time_reads("upcoming", [&](std::size_t) { monitor.upcoming(20); });
+    time_reads("find_job", [&](std::size_t i) { monitor.find_job(job(i)); });
+    time_reads("find_jobs", [&](std::size_t) { monitor.find_jobs(); });
+    time_reads("find_jobs_failing", [&](std::size_t) { monitor.find_jobs({.failing = true}); });
+    time_reads("find_jobs_in_state", [&](std::size_t) { monitor.find_jobs({.state = JobState::retrying}); });
+    time_reads("timeline", [&](std::size_t) { monitor.timeline(); });
+    time_reads("latest_failures", [&](std::size_t) { monitor.latest_failures(20); });
+    time_reads("prometheus_text", [&](std::size_t) { monitor.prometheus_text(); });
   }
 
-  /// Runs due jobs beside all that waits.
-  void drain(const std::string& name) {
-    const std::size_t count = std::min<std::size_t>(n_, 50'000);
-    scheduler_.standby();
-    add(n_, count, true);
-    countdown_ = countdowns_.emplace_back(std::make_unique<Countdown>(count)).get();
-    time_per_trigger(name, count, [&] {
-      scheduler_.start();
-      countdown_.load()->wait();
+  void backup() {
+    const auto file = load_.store().folder.path() / "export.jsonl";
+    time_each("export", n_, [&] {
+      std::ofstream out{file};
+      export_store(*scheduler_.store(), out);
     });
-    while (scheduler_.status().firings > held_) std::this_thread::sleep_for(10ms);
+    const FreshStore other{request_.subject};
+    const auto target = open_store(other.url);
+    time_each("import", n_, [&] {
+      std::ifstream in{file};
+      require(import_store(*target, in).triggers == n_, "the import lacks triggers");
+    });
   }
 
   /// n triggers wait behind one run of a non-concurrent job, and must cost the others nothing.
-  void drain_past_blocked_work() {
-    if (shape_ != "plain") return;
+  void blocked() {
+    if (load_.shape() != "plain") return;
     scheduler_.register_job("holder", [](JobExecutionContext& context) {
       while (!context.stop_token().stop_requested()) std::this_thread::sleep_for(10ms);
     });
-    std::vector<Pair> pairs;
-    for (std::size_t i = 0; i < n_; ++i) {
-      pairs.emplace_back(JobDetail{.key = "holder", .type = "holder", .non_concurrent = true},
-                         SimpleTrigger::at(started_).with_key({keys_[i], "blocked"}));
-      if (pairs.size() == 1000 || i + 1 == n_) scheduler_.schedule_jobs(std::exchange(pairs, {}), IfExists::replace);
-    }
-    time_per_trigger("block", n_, [&] {
+    const Trigger due = SimpleTrigger::at(wall_now());
+    load_.add(n_, [&](std::size_t i) {
+      return Pair{{.key = "holder", .type = "holder", .non_concurrent = true}, due.with_key({make_key(i), "blocked"})};
+    });
+    time_each("block", n_, [&] {
       scheduler_.start();
-      while (!scheduler_.store()->begin(Access::read)->backlog(wall_now(), 1).empty()) std::this_thread::sleep_for(5ms);
+      wait_until([&] { return scheduler_.store()->begin(Access::read)->backlog(wall_now(), 1).empty(); });
     });
-    held_ = 1;
-    drain("drain_past_blocked");
-    scheduler_.shutdown(0s);
+    note("drain_past_blocked_each", load_.drain());
+    time_reads("explain_blocked", [&](std::size_t i) { scheduler_.explain({make_key(i), "blocked"}); });
+    scheduler_.standby();
+    time_each("delete_job_of_many", n_, [&] { scheduler_.delete_job("holder"); });
+    scheduler_.interrupt("holder");
   }
 
-  void time_single_calls() {
-    const std::size_t calls = std::min(most_calls, n_ / 2);
+  /// Calls that change one thing, or a few.
+  void changes() {
+    Scheduler& changed = scheduler_;
     const Trigger later = SimpleTrigger::after(1000h);
-    time_calls("schedule_job", calls, [&](std::size_t i) {
-      const Pair made = pair(2 * n_ + i, false);
-      scheduler_.schedule_job(made.first, made.second, IfExists::replace);
+    const auto extra = [&](std::size_t i) { return 2 * n_ + i; };
+    time_calls("schedule_job", [&](std::size_t i) {
+      const Pair made = load_.pair(extra(i));
+      changed.schedule_job(made.first, made.second, IfExists::replace);
     });
-    time_calls("declare", calls,
-               [&](std::size_t i) { scheduler_.declare({.key = std::to_string(i), .type = "0"}, later); });
-    time_calls("pause_trigger", calls, [&](std::size_t i) { scheduler_.pause_trigger(trigger_key(i)); });
-    time_calls("resume_trigger", calls, [&](std::size_t i) { scheduler_.resume_trigger(trigger_key(i)); });
-    time_calls("reschedule_job", calls, [&](std::size_t i) { scheduler_.reschedule_job(trigger_key(i), later); });
-    time_calls("unschedule_job", calls, [&](std::size_t i) { scheduler_.unschedule_job(trigger_key(n_ - 1 - i)); });
-    time_calls("interrupt", calls, [&](std::size_t i) { scheduler_.interrupt(keys_[i]); });
-    time_calls("prune", 3, [&](std::size_t) { scheduler_.prune(); });
-  }
-
-  void time_queries() {
-    const std::size_t calls = std::min<std::size_t>(20, n_ / 2);
-    time_calls("get_trigger", calls, [&](std::size_t i) { scheduler_.get_trigger(trigger_key(i)); });
-    time_calls("first_listing", 1, [&](std::size_t) { scheduler_.get_triggers(); });
-    time_calls("get_triggers", calls, [&](std::size_t i) { scheduler_.get_triggers({.after = trigger_key(i)}); });
-    time_calls("search", 3, [&](std::size_t) { scheduler_.get_triggers({.name_contains = "no such name"}); });
-    time_calls("history", calls, [&](std::size_t) { scheduler_.history(); });
-    time_calls("history_of_job", 3, [&](std::size_t) { scheduler_.history({.job = "no such job"}); });
-    time_calls("explain", calls, [&](std::size_t i) { scheduler_.explain(trigger_key(i)); });
-    time_calls("status", 3, [&](std::size_t) { scheduler_.status(); });
-    time_calls("health", 3, [&](std::size_t) { scheduler_.health(); });
-  }
-
-  void time_calls(const std::string& name, std::size_t calls, const std::function<void(std::size_t)>& call) {
-    time_per_trigger(name, calls, [&] {
-      for (std::size_t i = 0; i < calls; ++i) call(i);
+    time_calls("add_job", [&](std::size_t i) { changed.add_job({.key = spare(i), .type = "unknown"}); });
+    time_calls("add_trigger", [&](std::size_t i) { changed.add_trigger(job(i), later.with_key(spare(i))); });
+    time_calls("trigger_job", [&](std::size_t i) { changed.trigger_job(spare(i)); });
+    for (const char* name : {"declare", "declare_again"}) {
+      time_calls(name, [&](std::size_t i) { changed.declare({.key = std::to_string(i), .type = "0"}, later); });
+    }
+    time_reads("prune", [&](std::size_t) { changed.prune(); });
+    time_calls("pause_trigger", [&](std::size_t i) { changed.pause_trigger(trigger(i)); });
+    time_calls("resume_trigger", [&](std::size_t i) { changed.resume_trigger(trigger(i)); });
+    time_calls("pause_job", [&](std::size_t i) { changed.pause_job(spare(i)); });
+    time_calls("resume_job", [&](std::size_t i) { changed.resume_job(spare(i)); });
+    time_each("pause_triggers", few_, [&] { changed.pause_triggers("spare"); });
+    time_each("resume_triggers", few_, [&] { changed.resume_triggers("spare"); });
+    time_each("pause_jobs", few_, [&] { changed.pause_jobs("spare"); });
+    time_each("resume_jobs", few_, [&] { changed.resume_jobs("spare"); });
+    time_calls("reschedule_job", [&](std::size_t i) { changed.reschedule_job(trigger(i), later); });
+    time_calls("interrupt", [&](std::size_t i) { changed.interrupt(job(i)); });
+    time_calls("interrupt_firing", [&](std::size_t) { changed.interrupt_firing("1"); });
+    const auto failed = changed.get_failed_firings({.limit = few_}).items;
+    time_calls("retry", [&](std::size_t i) { changed.retry(failed.at(i).last_run.fire_id); });
+    const WeeklyCalendar weekend{{std::chrono::Saturday, std::chrono::Sunday}, "UTC"};
+    time_calls("add_calendar", [&](std::size_t i) { changed.add_calendar(std::to_string(i), weekend); });
+    time_calls("delete_calendar", [&](std::size_t i) { changed.delete_calendar(std::to_string(i)); });
+    time_calls("set_concurrency_limit", [&](std::size_t i) { changed.set_concurrency_limit("limit", 100 + i); });
+    time_calls("add_and_remove_listener", [&](std::size_t) {
+      const auto listener = std::make_shared<JobListener>();
+      changed.add_listener(listener);
+      changed.remove_listener(listener);
+    });
+    time_calls("unschedule_job", [&](std::size_t i) { changed.unschedule_job(trigger(extra(i))); });
+    time_calls("delete_job", [&](std::size_t i) { changed.delete_job(spare(i)); });
+    std::vector<Key> added;
+    std::vector<Key> declared;
+    for (std::size_t i = 0; i < few_; ++i) {
+      added.push_back(spare(i));
+      declared.emplace_back(std::to_string(i));
+    }
+    time_each("unschedule_jobs", few_, [&] { changed.unschedule_jobs(added); });
+    time_each("delete_jobs", few_, [&] { changed.delete_jobs(declared); });
+    time_once("open_start_and_shutdown", [&] {
+      Scheduler other{request_.subject == "ram" ? changed.store() : open_store(load_.store().url), silent_options()};
+      other.start();
     });
   }
-  void time_per_trigger(const std::string& name, std::size_t count, const std::function<void()>& work) {
-    figures_.set(name, std::round(seconds_of(work) * 1e8 / static_cast<double>(count)) / 100);
+
+  /// Calls that change every trigger.
+  void sweeps() {
+    if (load_.shape() == "calendar") {
+      time_each("replace_calendar", n_, [&] {
+        scheduler_.add_calendar("calendar", HolidayCalendar{{2021y / 1 / 1}, "UTC"});
+      });
+    }
+    time_each("pause_all", n_, [&] { scheduler_.pause_all(); });
+    time_each("resume_all", n_, [&] { scheduler_.resume_all(); });
+    time_each("clear", n_, [&] { scheduler_.clear(); });
+    require(scheduler_.status().triggers == 0, "clear() left triggers");
   }
 
-  std::size_t n_;
-  std::string shape_;
-  std::vector<std::string> keys_;
-  TimePoint started_ = wall_now();
-  std::vector<std::unique_ptr<Countdown>> countdowns_;
-  std::atomic<Countdown*> countdown_ = nullptr;
-  std::uint64_t held_ = 0;
+  void time_calls(const std::string& name, const Call& call) {
+    const double seconds = seconds_of([&] {
+      for (std::size_t i = 0; i < few_; ++i) call(i);
+    });
+    note(name, seconds / static_cast<double>(few_));
+  }
+  /// Stops early if the call is slow.
+  void time_reads(const std::string& name, const Call& call) {
+    double seconds = 0;
+    std::size_t calls = 0;
+    while (calls < few_ && seconds < 0.05) seconds += seconds_of([&] { call(calls++); });
+    note(name, seconds / static_cast<double>(calls));
+  }
+  void time_once(const std::string& name, const std::function<void()>& work) { note(name, seconds_of(work)); }
+  void time_each(const std::string& name, std::size_t count, const std::function<void()>& work) {
+    note(name + "_each", seconds_of(work) / static_cast<double>(count));
+  }
+  void note(const std::string& name, double seconds) { figures_.set(name, std::round(seconds * 1e8) / 100); }
+
+  const Request& request_;
+  Load load_;
+  Scheduler& scheduler_ = load_.scheduler();
+  std::size_t n_ = load_.size();
+  std::size_t few_ = std::min<std::size_t>(200, n_ / 2);
   JobData figures_;
-  FreshStore store_;
-  Scheduler scheduler_;
 };
 
 }  // namespace

@@ -54,10 +54,12 @@ std::uint64_t mix(std::uint64_t seed) {
   return bits ^ (bits >> 31U);
 }
 
+std::string make_key(std::size_t index) { return fmt::format("job-{:016x}", mix(index)); }
+
 std::vector<std::string> make_keys(std::size_t count) {
   std::vector<std::string> keys;
   keys.reserve(count);
-  for (std::size_t i = 0; i < count; ++i) keys.push_back(fmt::format("job-{:016x}", mix(i)));
+  for (std::size_t i = 0; i < count; ++i) keys.push_back(make_key(i));
   return keys;
 }
 
