@@ -179,6 +179,9 @@ class JobStore {
   /// Hints only shorten a wait, so a store may lose them, or return null.
   virtual std::unique_ptr<Registration> watch(const std::function<void(const Hint&)>& /*on_hint*/) { return nullptr; }
 
+  /// Says that a transaction is about to read the job or trigger with this key. It must be quick, and take no lock.
+  virtual void prefetch(const RecordKey& /*key*/) const noexcept {}
+
   /// The most firings that one commit claims ahead of free threads. More spread the fixed cost of a commit; fewer stay
   /// in the processor's cache.
   virtual std::size_t batch_size() const { return 4096; }

@@ -92,6 +92,7 @@ void remove_all(detail::Engine& engine, RecordKind kind, const auto& remove) {
 std::optional<TimePoint> Scheduler::schedule_job(const JobDetail& job, const Trigger& trigger, IfExists if_exists) {
   check_job(job);
   const RecordKey key = RecordKey::of(job.key);
+  engine_->store->prefetch(key);
   const RecordKey trigger_key = detail::key_of(trigger, key);
   const auto put = [&](Workspace& workspace) {
     return detail::visible_next(put_pair(workspace, key, job, trigger_key, trigger, if_exists));
@@ -150,11 +151,13 @@ Key Scheduler::trigger_job(const Key& job, const JobData& data) {
 
 Removal Scheduler::unschedule_job(const Key& trigger) {
   const RecordKey key = checked_key(trigger);
+  engine_->store->prefetch(key);
   return engine_->write([&](Workspace& workspace) { return unschedule(workspace, key); });
 }
 
 Removal Scheduler::delete_job(const Key& job) {
   const RecordKey key = checked_key(job);
+  engine_->store->prefetch(key);
   return engine_->write([&](Workspace& workspace) { return detail::delete_job(workspace, key); });
 }
 

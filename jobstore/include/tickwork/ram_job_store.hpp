@@ -13,6 +13,7 @@ class RAMJobStore final : public JobStore {
   ~RAMJobStore() override;
 
   std::string name() const override;
+  void prefetch(const RecordKey& key) const noexcept override;
   std::size_t batch_size() const override;
   std::unique_ptr<Transaction> begin(Access access) override;
   std::unique_ptr<Registration> announce(const RecordKey& node) override;

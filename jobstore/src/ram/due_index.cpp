@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "prefetch.hpp"
+
 namespace tickwork::ram {
 
 DueIndex::Lane& DueIndex::Road::lane(int priority) {
@@ -81,7 +83,8 @@ void DueIndex::advance(Duration now) {
   wheel_.follow(now);
 }
 
-/// Merges the lanes under `cursors_`, one priority at a time. Returns the first time after `now` that it met.
+/// Merges the lanes under `cursors_`, one priority at a time. The records get only their versions. Returns the first
+/// time after `now` that it met.
 Duration DueIndex::read_lanes(const DueQuery& query, std::vector<StoredRecord>& records) {
   const Duration now = query.now.time_since_epoch();
   const auto priority_of = [](const Cursor& cursor) { return cursor.lane->first; };
@@ -105,7 +108,9 @@ Duration DueIndex::read_lanes(const DueQuery& query, std::vector<StoredRecord>& 
         next = std::min(next, hook->time());
         break;
       }
-      records.push_back(static_cast<const Entry*>(hook)->stored());
+      const auto& entry = *static_cast<const Entry*>(hook);
+      detail::prefetch_to_write(entry.record.get());
+      records.push_back({.record = {}, .version = entry.version()});
     }
   }
   return next;
@@ -133,10 +138,21 @@ DueWork DueIndex::due(const DueQuery& query) {
   constexpr std::size_t usual_batch = 32;
   if (!cursors_.empty()) work.records.reserve(std::min(query.limit, usual_batch));
   Duration next = std::min(read_lanes(query, work.records), wheel_.earliest());
+  for (StoredRecord& stored : work.records) {
+    const Entry& entry = Entry::of(stored.version);
+    stored.record = entry.record;
+    // These have long left the cache, and a claim is about to read them.
+    detail::prefetch_to_write(entry.record->key().address());
+    detail::prefetch_to_write(entry.job.get());
+  }
   for (const Road* road : asked_) {
     if (!road->alarms.empty()) next = std::min(next, road->alarms.front()->time());
   }
   if (next != Duration::max()) work.next = TimePoint{next};
+
+  // With time to spare, it sorts what comes next, so that a crowd at one instant does not start late for that.
+  using namespace std::chrono_literals;
+  if (work.records.empty() && next > now + 20ms && wheel_.earliest() <= now + 1s) advance(wheel_.earliest());
   return work;
 }
 

@@ -20,7 +20,7 @@ struct Contents {
 };
 
 /// Holds the store's one lock until it commits or is destroyed.
-class LockedTransaction final : public Transaction {
+class LockedTransaction final : public Transaction, public Pooled {
  public:
   LockedTransaction(Contents& contents, Watchers& watchers, Access access)
       : contents_{contents}, watchers_{watchers}, access_{access}, lock_{contents.mutex} {}
@@ -80,6 +80,10 @@ std::unique_ptr<Transaction> RAMJobStore::begin(Access access) {
 }
 
 std::unique_ptr<Registration> RAMJobStore::announce(const RecordKey& node) { return state_->nodes->add(node); }
+
+void RAMJobStore::prefetch(const RecordKey& key) const noexcept {
+  state_->contents.tables.prefetch(RecordKind::trigger, key);
+}
 
 std::size_t RAMJobStore::batch_size() const { return 512; }
 

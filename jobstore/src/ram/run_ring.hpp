@@ -7,6 +7,8 @@
 #include <tickwork/record.hpp>
 #include <vector>
 
+#include "prefetch.hpp"
+
 namespace tickwork::ram {
 
 /// The newest runs. Their ids are consecutive, so an id tells where its run is.
@@ -25,9 +27,9 @@ class RunRing {
     for (RunRecord& run : runs) {
       // The run that makes way has long left the cache, and so have its keys.
       if (runs_.full() && runs_.size() > 2 * lookahead) {
-        __builtin_prefetch(&runs_[2 * lookahead], 1);
-        __builtin_prefetch(runs_[lookahead].fire_id.address(), 1);
-        __builtin_prefetch(runs_[lookahead].job.address(), 1);
+        detail::prefetch_to_write(&runs_[2 * lookahead], sizeof(RunRecord));
+        detail::prefetch_to_write(runs_[lookahead].fire_id.address());
+        detail::prefetch_to_write(runs_[lookahead].job.address());
       }
       run.id = next_id_++;
       runs_.push_back(std::move(run));

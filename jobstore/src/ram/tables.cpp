@@ -11,111 +11,88 @@ constexpr std::size_t lookahead = 16;
 
 }  // namespace
 
-StoredRecord Tables::find(RecordKind kind, const RecordKey& key) const {
-  if (can_wait(kind)) {
-    const Entry* entry = table(kind).entries.find(key);
-    return entry ? entry->stored() : StoredRecord{};
-  }
-  const auto& record = table(kind).records.find(key);
-  return {record, std::bit_cast<std::uintptr_t>(record.get())};
-}
-
 void Tables::get(std::span<const RecordId> ids, std::span<StoredRecord> found) const {
-  for (std::size_t i = 0; i < std::min(lookahead, ids.size()); ++i) prefetch(ids[i]);
+  // Taking a reference waits for every read before it, so all the look-ups come first.
   for (std::size_t i = 0; i < ids.size(); ++i) {
-    if (i + lookahead < ids.size()) prefetch(ids[i + lookahead]);
-    found[i] = find(ids[i].kind, ids[i].key);
+    if (i + lookahead < ids.size()) prefetch(ids[i + lookahead].kind, ids[i + lookahead].key);
+    const auto& [kind, key] = ids[i];
+    Entry* entry = tables_[table_of(kind)].find(key);
+    if (!entry || !entry->held(kind)) continue;
+    found[i].version = entry->version();
+    detail::prefetch_to_write(entry->held(kind).get());
+  }
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    if (found[i].version != 0) found[i].record = Entry::of(found[i].version).held(ids[i].kind);
   }
 }
 
 std::vector<StoredRecord> Tables::scan(const Scan& scan) {
-  Table& source = table(scan.kind);
+  Kind& source = kinds_[number(scan.kind)];
+  const EntryTable& table = tables_[table_of(scan.kind)];
   source.changes_since_scan = 0;
   auto& index = source.indexes[static_cast<std::size_t>(scan.by)];
   if (!index) {
     std::vector<const Record*> records;
-    records.reserve(source.size());
-    source.records.for_each([&](const Ref<const Record>& record) { records.push_back(record.get()); });
-    source.entries.for_each([&](const Entry* entry) { records.push_back(entry->record.get()); });
+    records.reserve(source.size);
+    table.for_each([&](Entry& entry) {
+      if (const auto& record = entry.held(scan.kind)) records.push_back(record.get());
+    });
     index.emplace(scan.by, records);
   }
   std::vector<StoredRecord> found;
-  for (const RecordKey& key : index->select(scan)) found.push_back(find(scan.kind, key));
+  for (const RecordKey& key : index->select(scan)) {
+    Entry& entry = *table.find(key);
+    found.push_back({entry.held(scan.kind), entry.version()});
+  }
   return found;
 }
 
 void Tables::prepare(std::span<const Change> changes) {
-  std::array<std::size_t, record_kinds.size()> added{};
+  std::array<std::uint32_t, record_kinds.size()> added{};
   unsigned touched = 0;
   for (const Change& change : changes) {
-    const auto kind = static_cast<std::size_t>(change.id.kind);
-    touched |= 1U << kind;
-    if (change.after && !change.before.record) ++added[kind];
+    if (change.after == change.before.record) continue;
+    touched |= 1U << table_of(change.id.kind);
+    if (!change.before.record) ++added[table_of(change.id.kind)];
   }
   for (; touched != 0; touched &= touched - 1) {
-    const auto kind = static_cast<std::size_t>(std::countr_zero(touched));
-    Table& target = tables_[kind];
-    if (can_wait(record_kinds[kind])) {
-      target.entries.reserve(added[kind]);
-      target.pool.reserve(added[kind]);
-    } else {
-      target.records.reserve(added[kind]);
-    }
+    const auto table = static_cast<std::size_t>(std::countr_zero(touched));
+    tables_[table].reserve(added[table]);
   }
 }
 
 void Tables::apply(std::span<Change> changes) noexcept {
-  for (std::size_t i = 0; i < changes.size(); ++i) {
-    if (i + lookahead < changes.size()) prefetch(changes[i + lookahead].id);
-    Change& change = changes[i];
-    if (change.after == change.before.record) continue;
-    Table& target = table(change.id.kind);
-    ++target.changes_since_scan;
-    can_wait(change.id.kind) ? write_entry(target, change) : write_record(target, change);
+  for (Change& change : changes) {
+    if (change.after != change.before.record) write(change);
   }
-  table(RecordKind::trigger).pool.trim();
 
   // Firings come and go by the million and are seldom scanned. Their indexes are dropped as soon as keeping them has
   // cost more than building them again would.
   constexpr std::size_t least_changes = 1000;
-  Table& firings = table(RecordKind::firing);
-  firings.pool.trim();
-  if (firings.changes_since_scan > firings.size() + least_changes) {
+  Kind& firings = kinds_[number(RecordKind::firing)];
+  if (firings.changes_since_scan > firings.size + least_changes) {
     for (auto& index : firings.indexes) index.reset();
   }
 }
 
-void Tables::write_record(Table& target, Change& change) {
-  if (!change.after) return reindex(target, target.records.take(change.id.key).get(), nullptr);
-  Ref<const Record>& held = target.records.find_or_add(change.id.key);
-  reindex(target, held.get(), change.after.get());
-  held = std::move(change.after);
-}
+void Tables::write(Change& change) {
+  const RecordKind kind = change.id.kind;
+  EntryTable& table = tables_[table_of(kind)];
+  Entry& entry = change.before.record ? Entry::of(change.before.version) : table.find_or_add(change.id.key);
+  Ref<const Record>& held = entry.held(kind);
 
-void Tables::write_entry(Table& target, Change& change) {
-  Entry* entry = nullptr;
-  if (change.before.record) {
-    entry = &Entry::of(change.before.version);
-  } else {
-    Entry*& held = target.entries.find_or_add(change.id.key);
-    if (!held) held = &target.pool.take();
-    entry = held;
-  }
-  reindex(target, entry->record.get(), change.after.get());
-  due_index_.remove(*entry);
-  if (change.after) {
-    entry->record = std::move(change.after);
-    due_index_.add(*entry);
-  } else {
-    target.entries.take(change.id.key);
-    target.pool.give_back(*entry);
-  }
-}
-
-void Tables::reindex(Table& target, const Record* before, const Record* after) {
+  Kind& target = kinds_[number(kind)];
+  ++target.changes_since_scan;
+  target.size = target.size + (change.after ? 1 : 0) - (held ? 1 : 0);
   for (auto& index : target.indexes) {
-    if (index) index->replace(before, after);
+    if (index) index->replace(held.get(), change.after.get());
   }
+
+  const bool can_wait = kind == RecordKind::trigger || kind == RecordKind::firing;
+  if (can_wait) due_index_.remove(entry);
+  held = std::move(change.after);
+  if (can_wait && held) due_index_.add(entry);
+  if (!entry.record && !entry.job) table.erase(entry, change.id.key);
 }
 
 }  // namespace tickwork::ram

@@ -7,8 +7,7 @@
 #include <vector>
 
 #include "due_index.hpp"
-#include "entry.hpp"
-#include "key_table.hpp"
+#include "entry_table.hpp"
 #include "scan_index.hpp"
 
 namespace tickwork::ram {
@@ -18,8 +17,10 @@ class Tables {
  public:
   void get(std::span<const RecordId> ids, std::span<StoredRecord> found) const;
   std::vector<StoredRecord> scan(const Scan& scan);
-  std::uint64_t count(RecordKind kind) const { return table(kind).size(); }
+  std::uint64_t count(RecordKind kind) const { return kinds_[number(kind)].size; }
   DueIndex& due_index() { return due_index_; }
+  /// It alone needs no lock.
+  void prefetch(RecordKind kind, const RecordKey& key) const { tables_[table_of(kind)].prefetch(key); }
 
   /// Makes the large allocations that apply() needs, while failing still changes nothing.
   void prepare(std::span<const Change> changes);
@@ -27,31 +28,22 @@ class Tables {
   void apply(std::span<Change> changes) noexcept;
 
  private:
-  /// Triggers and firings are in `entries`. The other kinds never wait, and are in `records` at no further cost.
-  struct Table {
-    KeyTable<Ref<const Record>> records;
-    KeyTable<Entry*> entries;
-    EntryPool pool;
+  struct Kind {
+    std::size_t size = 0;
     /// One for each Scan::By, built by the first scan that needs it.
     std::array<std::optional<ScanIndex>, 3> indexes;
     std::size_t changes_since_scan = 0;
-
-    std::size_t size() const { return records.size() + entries.size(); }
   };
 
-  static bool can_wait(RecordKind kind) { return kind == RecordKind::trigger || kind == RecordKind::firing; }
-  Table& table(RecordKind kind) { return tables_[static_cast<std::size_t>(kind)]; }
-  const Table& table(RecordKind kind) const { return tables_[static_cast<std::size_t>(kind)]; }
+  static std::size_t number(RecordKind kind) { return static_cast<std::size_t>(kind); }
+  /// Jobs are kept with the triggers.
+  static std::size_t table_of(RecordKind kind) { return std::max(number(kind), number(RecordKind::trigger)); }
+  static_assert(RecordKind::job == record_kinds[0] && RecordKind::trigger == record_kinds[1]);
 
-  [[gnu::always_inline]] void prefetch(const RecordId& id) const {
-    can_wait(id.kind) ? table(id.kind).entries.prefetch(id.key) : table(id.kind).records.prefetch(id.key);
-  }
-  StoredRecord find(RecordKind kind, const RecordKey& key) const;
-  void write_record(Table& target, Change& change);
-  void write_entry(Table& target, Change& change);
-  static void reindex(Table& target, const Record* before, const Record* after);
+  void write(Change& change);
 
-  std::array<Table, record_kinds.size()> tables_;
+  std::array<Kind, record_kinds.size()> kinds_;
+  std::array<EntryTable, record_kinds.size()> tables_;
   DueIndex due_index_;
 };
 
