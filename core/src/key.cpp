@@ -1,3 +1,4 @@
+#include <cstring>
 #include <new>
 #include <ostream>
 #include <tickwork/error.hpp>
@@ -29,12 +30,11 @@ RecordKey::RecordKey(std::string_view name, std::string_view group) {
 }
 
 bool RecordKey::is_spelled_as(const RecordKey& other) const {
-  return name() == other.name() && group() == other.group();
+  return text_ && other.text_ && text_->name_size == other.text_->name_size &&
+         text_->group_size == other.text_->group_size &&
+         std::memcmp(bytes(), other.bytes(), text_->spelled_size()) == 0;
 }
 
-void RecordKey::destroy(Text* text) noexcept {
-  const std::size_t group_size = text->group_size == in_default_group ? 0 : text->group_size;
-  detail::free_small(text, sizeof(Text) + text->name_size + group_size);
-}
+void RecordKey::destroy(Text* text) noexcept { detail::free_small(text, sizeof(Text) + text->spelled_size()); }
 
 }  // namespace tickwork

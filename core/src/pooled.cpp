@@ -9,6 +9,8 @@
 #include <tickwork/pooled.hpp>
 #include <utility>
 
+#include "prefetch.hpp"
+
 namespace tickwork::detail {
 namespace {
 
@@ -140,7 +142,7 @@ void* allocate_small(std::size_t size) {
     return std::exchange(shelf.freed, shelf.freed->next);
   }
   if (!shelf.taken) return refill_and_allocate(class_of(size));
-  __builtin_prefetch(shelf.taken->next, 1);
+  prefetch_to_write(shelf.taken->next);
   return std::exchange(shelf.taken, shelf.taken->next);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <boost/locale/utf.hpp>
+#include <cstring>
 #include <tickwork/error.hpp>
 #include <tickwork/limits.hpp>
 #include <tickwork/text.hpp>
@@ -19,6 +20,15 @@ std::pair<utf::code_point, std::string_view> take_character(std::string_view& te
   const std::string_view bytes = text.substr(0, valid ? static_cast<std::size_t>(end - text.data()) : 1);
   text.remove_prefix(bytes.size());
   return {valid ? code : utf::illegal, bytes};
+}
+
+bool is_ascii_without_nul(std::string_view text) {
+  constexpr std::uint64_t each_byte = UINT64_MAX / 0xFF;
+  for (std::uint64_t word = 0; text.size() >= sizeof word; text.remove_prefix(sizeof word)) {
+    std::memcpy(&word, text.data(), sizeof word);
+    if (((word | (word - each_byte)) & 0x80 * each_byte) != 0) return false;
+  }
+  return std::ranges::all_of(text, [](char byte) { return static_cast<signed char>(byte) > 0; });
 }
 
 }  // namespace
@@ -63,6 +73,7 @@ std::string printable(std::string_view bytes) {
 }
 
 void check_name(std::string_view what, std::string_view name) {
+  if (!name.empty() && name.size() <= limits::name_bytes && is_ascii_without_nul(name)) return;
   if (name.empty()) throw InvalidArgument{fmt::format("{} is empty", what)};
   if (name.size() > limits::name_bytes) {
     throw InvalidArgument{fmt::format("{} \"{}...\" has {} bytes; the limit is {}", what, printable(to_utf8(name, 40)),

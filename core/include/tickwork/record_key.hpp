@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string_view>
 #include <tickwork/key.hpp>
+#include <tickwork/ref.hpp>
 #include <utility>
 
 namespace tickwork {
@@ -27,7 +28,7 @@ class RecordKey {
     return *this;
   }
   [[gnu::always_inline]] ~RecordKey() {
-    if (text_ && text_->owners.fetch_sub(1, std::memory_order_acq_rel) == 1) destroy(text_);
+    if (text_ && detail::drop_owner(text_->owners)) destroy(text_);
   }
 
   explicit operator bool() const { return text_ != nullptr; }
@@ -63,6 +64,10 @@ class RecordKey {
     std::uint32_t hash;
     std::uint16_t name_size;
     std::uint16_t group_size;
+
+    std::size_t spelled_size() const {
+      return std::size_t{name_size} + (group_size == in_default_group ? 0 : group_size);
+    }
   };
   /// In place of a size: the default group is not spelled out.
   static constexpr std::uint16_t in_default_group = UINT16_MAX;

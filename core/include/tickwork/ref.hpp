@@ -7,6 +7,14 @@
 #include <utility>
 
 namespace tickwork {
+namespace detail {
+
+/// Returns whether it was the last. An only owner has no one to race with, and is spared the locked instruction.
+[[gnu::always_inline]] inline bool drop_owner(std::atomic<std::uint32_t>& owners) {
+  return owners.load(std::memory_order_acquire) == 1 || owners.fetch_sub(1, std::memory_order_acq_rel) == 1;
+}
+
+}  // namespace detail
 
 /// The base of objects held by Ref. A copy of the object starts with no owners.
 class RefCounted : public Pooled {
@@ -49,7 +57,7 @@ class Ref {
   }
   // Most that are destroyed have been moved from, which the compiler can see only if this is inlined.
   [[gnu::always_inline]] ~Ref() {
-    if (object_ && object_->owners_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete object_;
+    if (object_ && detail::drop_owner(object_->owners_)) delete object_;
   }
 
   T* get() const noexcept { return object_; }

@@ -7,6 +7,8 @@ namespace {
 
 /// Less than this may be no more than the time that a store takes to answer.
 constexpr Duration smallest_step = std::chrono::seconds{2};
+/// A clock that has moved less than this since it was checked is not checked again.
+constexpr Duration trust_lasts{500};
 constexpr Duration large_step = std::chrono::hours{3};
 constexpr Duration hold_after_jump = std::chrono::minutes{2};
 constexpr TimePoint earliest_plausible_time = std::chrono::sys_days{std::chrono::year{2020} / 1 / 1};
@@ -18,6 +20,11 @@ std::string too_early_message(TimePoint now) {
 }  // namespace
 
 Moment ClockGuard::observe(std::optional<TimePoint> store_time) {
+  if (!store_time) {
+    const TimePoint checked = trusted_at_.load(std::memory_order_relaxed);
+    const TimePoint now = clock_.now();
+    if (now >= checked && now < checked + trust_lasts) return {now, true};
+  }
   const std::lock_guard lock{mutex_};
   const TimePoint local = clock_.now();
   const Duration uptime = clock_.uptime();
@@ -38,7 +45,10 @@ Moment ClockGuard::observe(std::optional<TimePoint> store_time) {
     corrected_ = corrected_ || corrected;
     latest_seen_ = corrected ? now : std::max(latest_seen_, now);
   }
-  return {now, !too_early && !hold_until_};
+  const bool trusted = !too_early && !hold_until_;
+  // A manual clock can go away and come back between two readings.
+  trusted_at_.store(trusted && clock_.yields_to_store() ? now : TimePoint::min(), std::memory_order_relaxed);
+  return {now, trusted};
 }
 
 void ClockGuard::notice_step(Duration step, TimePoint now, Duration uptime) {

@@ -40,6 +40,7 @@ class ClockGuard {
   const SchedulerOptions& options_;
   const Clock& clock_;
   std::atomic<Duration> offset_{};
+  std::atomic<TimePoint> trusted_at_ = TimePoint::min();
 
   mutable std::mutex mutex_;
   std::optional<TimePoint> last_time_;

@@ -23,38 +23,17 @@ void back_off(int conflicts) {
 }  // namespace
 
 void Committer::write(Write& write) {
-  Waiter self{write};
-  std::unique_lock lock{mutex_};
-  waiting_.push_back(&self);
-  if (has_leader_) self.woken.wait(lock, [&] { return self.done || self.leads; });
-  if (!self.done) {
-    has_leader_ = true;
-    group_.swap(waiting_);
-    lock.unlock();
-    commit_group();
-    lock.lock();
-    for (Waiter* waiter : group_) {
-      waiter->done = true;
-      if (waiter != &self) waiter->woken.notify_one();
-    }
-    group_.clear();
-    has_leader_ = !waiting_.empty();
-    if (has_leader_) {
-      waiting_.front()->leads = true;
-      waiting_.front()->woken.notify_one();
-    }
-  }
-  lock.unlock();
-  if (self.error) std::rethrow_exception(self.error);
+  line_.pass(write, [this](Group& group) { commit_group(group); });
+  if (write.error) std::rethrow_exception(write.error);
 }
 
-void Committer::commit_group() {
-  if (group_.size() > 1) std::ranges::stable_partition(group_, [](Waiter* waiter) { return !waiter->write.goes_last; });
+void Committer::commit_group(Group& group) noexcept {
+  if (group.size() > 1) std::ranges::stable_partition(group, [](const Write* write) { return !write->goes_last; });
   for (int conflicts = 1;; ++conflicts) {
     std::exception_ptr failure;
     bool may_have_landed = false;
     try {
-      try_to_commit_group(conflicts == 1);
+      try_to_commit_group(group, conflicts == 1);
       return workspace_.close();
     } catch (const Conflict&) {
       if (conflicts == most_conflicts) failure = std::current_exception();
@@ -66,33 +45,33 @@ void Committer::commit_group() {
     }
     workspace_.close();
     if (may_have_landed) waker_.hint(earliest_time);
-    for (Waiter* waiter : group_) {
-      waiter->error = failure;
-      if (!may_have_landed) waiter->write.events.clear();
+    for (Write* write : group) {
+      write->error = failure;
+      if (!may_have_landed) write->events.clear();
     }
     if (failure) return;
     back_off(conflicts);
   }
 }
 
-void Committer::try_to_commit_group(bool may_guess) {
+void Committer::try_to_commit_group(const Group& group, bool may_guess) {
   Guess guess = Guess::absence;
-  for (const Waiter* waiter : group_) guess = std::min(guess, waiter->write.guess);
+  for (const Write* write : group) guess = std::min(guess, write->guess);
   const auto transaction = may_guess ? store_.begin_guessing(guess) : store_.begin(Access::write);
-  const bool has_listeners = std::ranges::any_of(group_, [](Waiter* waiter) { return waiter->write.has_listeners; });
+  const bool has_listeners = std::ranges::any_of(group, [](Write* write) { return write->has_listeners; });
   workspace_.open(*transaction, clock_.observe(transaction->store_time()), has_listeners);
-  for (Waiter* waiter : group_) {
+  for (Write* write : group) {
     try {
       workspace_.attempt([&] {
-        waiter->write.body(workspace_);
+        write->body(workspace_);
         wake_waiters(workspace_);
       });
     } catch (const StoreError&) {
       throw;
     } catch (...) {
-      waiter->error = std::current_exception();
+      write->error = std::current_exception();
     }
-    waiter->write.events = workspace_.take_events();
+    workspace_.take_events(write->events);
   }
   if (const auto due = workspace_.commit(origin_)) waker_.hint(*due);
 }

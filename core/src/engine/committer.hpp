@@ -1,12 +1,12 @@
 #pragma once
 
-#include <condition_variable>
 #include <functional>
-#include <mutex>
 #include <vector>
 
 #include "engine/clock_guard.hpp"
 #include "engine/waker.hpp"
+#include "engine/write_line.hpp"
+#include "prefetch.hpp"
 #include "rules/definitions.hpp"
 #include "rules/workspace.hpp"
 
@@ -14,7 +14,8 @@ namespace tickwork::detail {
 
 /// Applies the rules in transactions. Writes that arrive while a commit is under way share the next one, which the
 /// first of their callers makes on behalf of all; a write that finds the store idle waits for nothing. Thread-safe.
-class Committer {
+/// Its memory is written all the time, and so shares no cache line with what the workers read.
+class alignas(cache_line) Committer {
  public:
   struct Write {
     /// Runs on any thread, and again after each conflict, so it must have no effects that a later run cannot undo.
@@ -26,6 +27,8 @@ class Committer {
     Guess guess = Guess::time;
     /// What to tell listeners. It is filled in when the outcome is unknown, too.
     Events events{};
+    /// The committer's own.
+    std::exception_ptr error{};
   };
 
   Committer(JobStore& store, const SchedulerOptions& options, ClockGuard& clock, Waker& waker, std::uint64_t origin)
@@ -43,16 +46,10 @@ class Committer {
   }
 
  private:
-  struct Waiter {
-    Write& write;
-    std::exception_ptr error{};
-    bool done = false;
-    bool leads = false;
-    std::condition_variable woken{};
-  };
+  using Group = std::vector<Write*>;
 
-  void commit_group();
-  void try_to_commit_group(bool may_guess);
+  void commit_group(Group& group) noexcept;
+  void try_to_commit_group(const Group& group, bool may_guess);
 
   JobStore& store_;
   const SchedulerOptions& options_;
@@ -60,12 +57,9 @@ class Committer {
   Waker& waker_;
   std::uint64_t origin_;
 
-  std::mutex mutex_;
-  bool has_leader_ = false;
-  std::vector<Waiter*> waiting_;
+  WriteLine<Write> line_;
 
   // The leader's.
-  std::vector<Waiter*> group_;
   DefinitionCache definitions_;
   Workspace workspace_{options_, &definitions_};
 };

@@ -127,13 +127,13 @@ class Ender {
     return owed;
   }
 
-  void add_run(RunRecord run, std::optional<TimePoint> retry_time) {
+  void add_run(RunRecord&& run, std::optional<TimePoint> retry_time) {
     if (retry_time) run.details.set("retry_time", retry_time->time_since_epoch().count());
     workspace_.add_run(std::move(run));
   }
 
   /// The firing is over, for better or worse.
-  void finish(RunRecord run, Unschedule unscheduled) {
+  void finish(RunRecord&& run, Unschedule unscheduled) {
     const Outcome outcome = run.outcome;
     const bool failed = outcome != Outcome::succeeded && outcome != Outcome::cancelled && outcome != Outcome::vetoed;
     const TimePoint end_time = run.end_time;

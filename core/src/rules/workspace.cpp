@@ -3,17 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
 #include <tickwork/text.hpp>
 
 namespace tickwork::detail {
 namespace {
-
-constexpr std::size_t fewest_buckets = 32;
-
-std::uint32_t hash_of(RecordKind kind, const RecordKey& key) {
-  return static_cast<std::uint32_t>(key.hash() + static_cast<std::size_t>(kind) * 3);
-}
 
 bool is_selected(const Scan& query, const Record& record) {
   if (record.kind() != query.kind || (query.after && record.key() <= query.after)) return false;
@@ -53,147 +46,81 @@ void Workspace::open(Transaction& transaction, Moment moment, bool has_listeners
   transaction_ = &transaction;
   moment_ = moment;
   has_listeners_ = has_listeners;
-  buckets_.clear();
-  buckets_.resize(std::max(usual_buckets_, fewest_buckets));
 }
 
 std::optional<TimePoint> Workspace::commit(std::uint64_t origin) {
-  std::optional<TimePoint> due;
   if (writes() == 0) {
     transaction_->confirm();
-    return due;
+    return std::nullopt;
   }
-  auto& changes = batch_.changes;
-  std::size_t kept = 0;
-  for (std::size_t i = 0; i < changes.size(); ++i) {
+  TimePoint due = news_ ? earliest_time : TimePoint::max();
+  const std::span<RecordId> ids = slots_.ids();
+  for (std::size_t i = 0; i < states_.size(); ++i) {
+    const State& state = states_[i];
     if (is_changed(i)) {
-      const auto place = changes[i].after ? changes[i].after->place() : std::nullopt;
-      if (place && !place->gate) due = std::min(due.value_or(place->due), place->due);
-    } else if (states_[i].depended_on) {
-      changes[i].after = changes[i].before.record;
-    } else {
-      continue;
+      const auto place = state.current ? state.current->place() : std::nullopt;
+      if (place && !place->gate) due = std::min(due, place->due);
+      batch_.changes.push_back(
+          {std::move(ids[i]), std::move(as_read_[i]), std::move(journal_[state.last_write - 1].record)});
+    } else if (state.depended_on) {
+      batch_.changes.push_back({std::move(ids[i]), as_read_[i], std::move(as_read_[i].record)});
     }
-    if (kept != i) changes[kept] = std::move(changes[i]);
-    ++kept;
   }
-  changes.resize(kept);
-  if (news_) due = earliest_time;
 
   // Polls find what is further off in good time, except on a manual clock, which does not stop for them.
-  if (due && (*due < now() + 2 * options_.poll_interval.get() || !options_.clock->yields_to_store())) {
-    batch_.hint = Hint{origin, *due};
-  }
+  const bool is_urgent =
+      due != TimePoint::max() && (due < now() + 2 * options_.poll_interval.get() || !options_.clock->yields_to_store());
+  if (is_urgent) batch_.hint = Hint{origin, due};
   batch_.history_limit = clock_is_trusted() ? options_.history_limit : SIZE_MAX;
   transaction_->commit(batch_);
-  return due;
+  return is_urgent ? std::optional{due} : std::nullopt;
 }
 
 void Workspace::close() {
-  // One huge batch must not pin its memory for good.
-  constexpr std::size_t most_kept = 300'000;
-  const auto reset = [](auto& items) {
-    items.clear();
-    if (items.capacity() > most_kept) items.shrink_to_fit();
+  const bool was_huge = std::max({states_.size(), journal_.size(), batch_.runs.size()}) > SlotTable::most_kept;
+  const auto reset = [was_huge](auto&... lists) {
+    (lists.clear(), ...);
+    if (was_huge) (lists.shrink_to_fit(), ...);
   };
-  const std::size_t records = states_.size();
-  reset(batch_.changes);
-  reset(batch_.runs);
-  reset(states_);
-  // A busy node's next transaction is as large as this one was.
-  usual_buckets_ = std::bit_floor(std::clamp(records * 6, fewest_buckets, most_kept / 2));
-  reset(buckets_);
-  reset(spare_buckets_);
-  reset(expected_);
-  reset(found_);
-  reset(journal_);
+  reset(batch_.changes, batch_.runs, as_read_, states_, journal_);
+  slots_.clear();
   batch_.hint.reset();
   events_.clear();
   gates_to_check.clear();
-  savepoint_ = 1;
+  sealed_writes_ = 0;
   news_ = false;
   expect_ids(1);
 }
 
-[[gnu::always_inline]] inline Workspace::Bucket& Workspace::bucket(RecordKind kind, const RecordKey& key) {
-  const std::uint32_t hash = hash_of(kind, key);
-  const std::size_t mask = buckets_.size() - 1;
-  for (std::size_t at = hash;; ++at) {
-    Bucket& found = buckets_[at & mask];
-    if (found.position == 0) return found;
-    if (found.hash != hash) continue;
-    const RecordId& id = batch_.changes[found.position - 1].id;
-    if (id.kind == kind && id.key == key) return found;
-  }
-}
-
-void Workspace::grow_buckets(std::size_t records) {
-  if (records * 3 <= buckets_.size()) return;
-  spare_buckets_.clear();
-  spare_buckets_.resize(std::bit_ceil(records * 6));
-  buckets_.swap(spare_buckets_);
-  const std::size_t mask = buckets_.size() - 1;
-  for (const Bucket& used : spare_buckets_) {
-    if (used.position == 0) continue;
-    std::size_t at = used.hash;
-    while (buckets_[at & mask].position != 0) ++at;
-    buckets_[at & mask] = used;
-  }
-}
-
-std::size_t Workspace::add_slot(RecordId&& id, StoredRecord&& stored) {
-  auto& changes = batch_.changes;
-  if ((states_.size() + 1) * 3 > buckets_.size()) grow_buckets(states_.size() + 1);
-  Bucket& found = bucket(id.kind, id.key);
-  if (found.position == 0) {
-    found = {hash_of(id.kind, id.key), static_cast<std::uint32_t>(changes.size() + 1)};
-    changes.push_back({std::move(id), std::move(stored), {}});
-    states_.emplace_back();
-  } else if (changes[found.position - 1].before.version != stored.version) {
+std::size_t Workspace::add_known(RecordKind kind, const RecordKey& key, StoredRecord&& stored) {
+  if (states_.size() < slots_.size()) read_expected();
+  const std::size_t index = slots_.add(kind, key);
+  if (index == states_.size()) {
+    states_.push_back({.current = stored.record.get()});
+    as_read_.push_back(std::move(stored));
+  } else if (as_read_[index].version != stored.version) {
     // It has changed since it was first read. The rules go on seeing the old state, so the commit must fail.
-    states_[found.position - 1].depended_on = true;
+    states_[index].depended_on = true;
   }
-  return found.position - 1;
-}
-
-void Workspace::expect(RecordKind kind, const RecordKey& key) {
-  if (bucket(kind, key).position == 0) add_expected(kind, key);
+  return index;
 }
 
 void Workspace::expect_fresh(RecordKind kind, const RecordKey& key) {
-  const std::uint32_t entry = bucket(kind, key).position;
-  if (entry == 0) return add_expected(kind, key);
-  states_[entry - 1].depended_on = true;
-}
-
-void Workspace::add_expected(RecordKind kind, const RecordKey& key) {
-  // The many triggers of one job come together, and should not each ask the store for it.
-  std::size_t& last = trails_[static_cast<std::size_t>(kind)].expected;
-  if (last < expected_.size() && expected_[last].kind == kind && expected_[last].key == key) return;
-  last = expected_.size();
-  expected_.push_back({kind, key});
+  const std::size_t index = slots_.add(kind, key);
+  if (index < states_.size()) states_[index].depended_on = true;
 }
 
 void Workspace::read_expected() {
-  found_.clear();
-  found_.resize(expected_.size());
-  transaction_->get(expected_, found_);
-  grow_buckets(batch_.changes.size() + expected_.size());
-  for (std::size_t i = 0; i < expected_.size(); ++i) add_slot(std::move(expected_[i]), std::move(found_[i]));
-  expected_.clear();
-}
-
-std::size_t Workspace::look_up(RecordKind kind, const RecordKey& key) {
-  if (const std::uint32_t entry = bucket(kind, key).position) return entry - 1;
-  const auto is_wanted = [&](const RecordId& id) { return id.kind == kind && id.key == key; };
-  if (std::ranges::none_of(expected_, is_wanted)) expected_.push_back({kind, key});
-  read_expected();
-  return bucket(kind, key).position - 1;
+  const std::size_t first = states_.size();
+  as_read_.resize(slots_.size());
+  const std::span<StoredRecord> found = std::span{as_read_}.subspan(first);
+  transaction_->get(slots_.ids().subspan(first), found);
+  for (const StoredRecord& stored : found) states_.push_back({.current = stored.record.get()});
 }
 
 const Record* Workspace::adopt(StoredRecord stored) {
-  RecordId id{stored.record->kind(), stored.record->key()};
-  return current(add_slot(std::move(id), std::move(stored)));
+  const Record& record = *stored.record;
+  return current(add_known(record.kind(), record.key(), std::move(stored)));
 }
 
 Found<Record> Workspace::scan_any(const Scan& query) {
@@ -201,18 +128,18 @@ Found<Record> Workspace::scan_any(const Scan& query) {
   std::vector<StoredRecord> page = transaction_->scan(query);
   if (page.size() >= query.limit && !page.empty()) found.next = page.back().record->key();
   for (StoredRecord& stored : page) {
-    RecordId id{query.kind, stored.record->key()};
-    const std::size_t index = add_slot(std::move(id), std::move(stored));
+    const RecordKey& key = stored.record->key();
+    const std::size_t index = add_known(query.kind, key, std::move(stored));
     const Record* record = current(index);
     if (record && !is_changed(index)) (record->is_damaged() ? found.damaged : found.records).push_back(record);
   }
   if (journal_.empty()) return found;
 
   const std::size_t from_store = found.records.size();
-  for (const Change& change : batch_.changes) {
-    if (change.id.kind == query.kind && change.after && is_selected(query, *change.after) &&
-        (!found.next || change.id.key <= found.next)) {
-      found.records.push_back(change.after.get());
+  for (const State& state : states_) {
+    const Record* written = state.last_write > 0 ? state.current : nullptr;
+    if (written && is_selected(query, *written) && (!found.next || written->key() <= found.next)) {
+      found.records.push_back(written);
     }
   }
   if (found.records.size() > from_store) std::ranges::sort(found.records, {}, &Record::key);
@@ -220,39 +147,41 @@ Found<Record> Workspace::scan_any(const Scan& query) {
 }
 
 bool Workspace::has_added(RecordKind kind, const RecordKey& key) {
-  const std::uint32_t entry = bucket(kind, key).position;
-  return entry != 0 && current(entry - 1) && !batch_.changes[entry - 1].before.record;
+  const std::size_t index = slots_.find(kind, key);
+  return index < states_.size() && current(index) && !as_read_[index].record;
 }
 
 std::vector<const Record*> Workspace::newly_due() const {
   std::vector<const Record*> due;
-  for (const Change& change : batch_.changes) {
-    const auto place = change.after ? change.after->place() : std::nullopt;
-    if (place && !place->gate && place->due <= now()) due.push_back(change.after.get());
+  for (const State& state : states_) {
+    const auto place = state.last_write > 0 && state.current ? state.current->place() : std::nullopt;
+    if (place && !place->gate && place->due <= now()) due.push_back(state.current);
   }
   return due;
 }
 
-void Workspace::replace(std::size_t index, Ref<const Record> record) {
-  if (const Record* present = current(index)) {
+void Workspace::replace(std::size_t index, Ref<const Record>&& record) {
+  State& state = states_[index];
+  if (const Record* present = state.current) {
     // Whatever happens to a waiter that was let through, the next in line must get its chance.
     if (const RecordKey* gate = unused_pass<TriggerRecord>(*present)) gates_to_check.push_back(*gate);
     if (const RecordKey* gate = unused_pass<FiringRecord>(*present)) gates_to_check.push_back(*gate);
   }
-  states_[index].edited_in = savepoint_;
-  journal_.push_back({index, std::exchange(batch_.changes[index].after, std::move(record)),
-                      std::exchange(states_[index].replaced, true)});
+  journal_.push_back({std::move(record), static_cast<std::uint32_t>(index), state.last_write});
+  state.current = journal_.back().record.get();
+  state.last_write = static_cast<std::uint32_t>(journal_.size());
 }
 
 void Workspace::roll_back(const Marks& marks) {
   for (; journal_.size() > marks.journal; journal_.pop_back()) {
-    Undo& undo = journal_.back();
-    batch_.changes[undo.index].after = std::move(undo.after);
-    states_[undo.index].replaced = undo.replaced;
+    const Written& undone = journal_.back();
+    State& state = states_[undone.slot];
+    state.last_write = undone.previous_write;
+    state.current = (state.last_write > 0 ? journal_[state.last_write - 1].record : as_read_[undone.slot].record).get();
   }
   batch_.runs.resize(marks.runs);
   events_.resize(marks.events);
-  ++savepoint_;
+  sealed_writes_ = marks.journal;
 }
 
 void Workspace::expect_ids(std::size_t count) {
@@ -271,11 +200,12 @@ std::uint64_t Workspace::next_id() {
 
 RecordKey Workspace::key_for(std::uint64_t id, std::string_view group) {
   std::array<char, 16> digits{};
-  for (auto digit = digits.rbegin(); digit != digits.rend(); ++digit, id /= 16) *digit = "0123456789abcdef"[id % 16];
+#pragma GCC unroll 16
+  for (std::size_t i = digits.size(); i-- > 0; id /= 16) digits[i] = "0123456789abcdef"[id % 16];
   return RecordKey{{digits.data(), digits.size()}, group};
 }
 
-void Workspace::add_run(RunRecord run) {
+void Workspace::add_run(RunRecord&& run) {
   if (has_listeners_ || run.outcome != Outcome::succeeded) emit(run);
   batch_.runs.push_back(std::move(run));
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "rules/events.hpp"
+#include "rules/slot_table.hpp"
 
 namespace tickwork::detail {
 
@@ -44,7 +45,8 @@ class Workspace {
       : options_{options}, definitions_{definitions} {}
 
   void open(Transaction& transaction, Moment moment, bool has_listeners = false);
-  /// Commits the changes, if there are any. Returns the earliest time for which they made work due.
+  /// Commits the changes, if there are any. Returns the earliest time for which they made work due, unless that is so
+  /// far off that a poll will find it.
   std::optional<TimePoint> commit(std::uint64_t origin);
   /// Forgets everything, but keeps its memory for the next transaction.
   void close();
@@ -80,7 +82,7 @@ class Workspace {
   const Record* find(RecordKind kind, const RecordKey& key) { return current(slot(kind, key)); }
 
   /// Notes a record that will be needed. All that were noted are read together, when the first is.
-  void expect(RecordKind kind, const RecordKey& key);
+  void expect(RecordKind kind, const RecordKey& key) { slots_.add(kind, key); }
   /// The same for one that must be no older than what has been read so far. If it was read already, it may have been
   /// changed since, so the commit depends on it.
   void expect_fresh(RecordKind kind, const RecordKey& key);
@@ -113,7 +115,8 @@ class Workspace {
   }
   /// Whether `record`, as it is found here, is this workspace's own work.
   bool has_changed(const Record& record) {
-    return batch_.changes[slot(record.kind(), record.key())].before.record.get() != &record;
+    const std::size_t index = slot(record.kind(), record.key());
+    return as_read_[index].record.get() != &record;
   }
   /// Whether this workspace made the record. It does not ask the store.
   bool has_added(RecordKind kind, const RecordKey& key);
@@ -126,7 +129,8 @@ class Workspace {
   template <class R>
   R& edit(const R& record) {
     const std::size_t index = slot(R::record_kind, record.key());
-    if (states_[index].edited_in != savepoint_) replace(index, make_ref<R>(static_cast<const R&>(*current(index))));
+    if (states_[index].last_write <= sealed_writes_)
+      replace(index, make_ref<R>(static_cast<const R&>(*current(index))));
     return writable<R>(index);
   }
   /// An empty record, in place of any that has this key.
@@ -138,14 +142,17 @@ class Workspace {
   }
   /// The same without asking the store, for a key made from next_id().
   template <class R>
-  R& create_unique(const RecordKey& key) {
-    const std::size_t index = add_slot({R::record_kind, key}, {});
-    replace(index, make_ref<R>(key));
+  R& create_unique(RecordKey key) {
+    const std::size_t index = add_known(R::record_kind, key, {});
+    replace(index, make_ref<R>(std::move(key)));
     return writable<R>(index);
   }
   void erase(RecordKind kind, const RecordKey& key) { replace(slot(kind, key), {}); }
   /// Makes the commit fail if someone else changes, makes or removes this record first.
-  void depend_on(RecordKind kind, const RecordKey& key) { states_[slot(kind, key)].depended_on = true; }
+  void depend_on(RecordKind kind, const RecordKey& key) {
+    const std::size_t index = slot(kind, key);
+    states_[index].depended_on = true;
+  }
 
   /// Above every id that was committed before the last call of expect_ids, or else before open().
   std::uint64_t next_id();
@@ -154,7 +161,7 @@ class Workspace {
   RecordKey next_key(std::string_view group = {}) { return key_for(next_id(), group); }
   static RecordKey key_for(std::uint64_t id, std::string_view group = {});
 
-  void add_run(RunRecord run);
+  void add_run(RunRecord&& run);
   std::span<const RunRecord> runs() const { return batch_.runs; }
   /// Wakes other schedulers for something that is not a due time.
   void announce_news() { news_ = true; }
@@ -174,13 +181,17 @@ class Workspace {
   void changed(ScheduleChange::Kind kind, const Record* subject, std::string_view name = {}) {
     if (has_listeners_) emit_change(kind, subject, name);
   }
-  Events take_events() { return std::exchange(events_, {}); }
+  /// Replaces `events` with those that were emitted since the last call.
+  void take_events(Events& events) {
+    events.clear();
+    if (!events_.empty()) events.swap(events_);
+  }
 
   /// Runs `step`, and undoes all that it did if it throws.
   template <class Step>
   void attempt(Step&& step) {
     const Marks marks{journal_.size(), batch_.runs.size(), events_.size()};
-    ++savepoint_;
+    sealed_writes_ = marks.journal;
     try {
       step();
     } catch (...) {
@@ -202,22 +213,17 @@ class Workspace {
   }
 
  private:
-  /// Runs beside `batch_.changes`.
   struct State {
-    std::uint32_t edited_in = 0;
+    const Record* current = nullptr;
+    /// The length of the journal after the last write to it; zero while it is as it was read.
+    std::uint32_t last_write = 0;
     bool depended_on = false;
-    /// Until it is, `after` is left empty, and the record is as it was read.
-    bool replaced = false;
   };
-  struct Bucket {
-    std::uint32_t hash;
-    /// In `batch_.changes`, plus one; or zero, if the bucket is free.
-    std::uint32_t position;
-  };
-  struct Undo {
-    std::size_t index;
-    Ref<const Record> after;
-    bool replaced;
+  struct Written {
+    /// Null for an erasure.
+    Ref<const Record> record;
+    std::uint32_t slot;
+    std::uint32_t previous_write;
   };
   struct Marks {
     std::size_t journal;
@@ -225,44 +231,23 @@ class Workspace {
     std::size_t events;
   };
 
-  /// Where the last record of a kind was found, and how far that was from the one before.
-  struct Trail {
-    std::size_t last = 0;
-    std::size_t stride = 0;
-    /// Where the last one was noted in `expected_`.
-    std::size_t expected = 0;
-  };
-
-  /// The rules ask for one record several times, and go through a batch in the order in which it was read. So the
-  /// trail usually leads to it, with no hashing.
-  std::size_t slot(RecordKind kind, const RecordKey& key) {
-    Trail& trail = trails_[static_cast<std::size_t>(kind)];
-    if (holds(trail.last, kind, key)) return trail.last;
-    if (!holds(trail.last + trail.stride, kind, key)) trail.stride = look_up(kind, key) - trail.last;
-    return trail.last += trail.stride;
+  /// Reads the record if need be.
+  [[gnu::always_inline]] std::size_t slot(RecordKind kind, const RecordKey& key) {
+    const std::size_t index = slots_.find_or_add(kind, key);
+    if (index >= states_.size()) [[unlikely]]
+      read_expected();
+    return index;
   }
-  bool holds(std::size_t index, RecordKind kind, const RecordKey& key) const {
-    if (index >= states_.size()) return false;
-    const RecordId& id = batch_.changes[index].id;
-    return id.key.address() == key.address() && id.kind == kind;
-  }
-  std::size_t look_up(RecordKind kind, const RecordKey& key);
-  Bucket& bucket(RecordKind kind, const RecordKey& key);
-  void grow_buckets(std::size_t records);
-  std::size_t add_slot(RecordId&& id, StoredRecord&& stored);
-  void add_expected(RecordKind kind, const RecordKey& key);
+  std::size_t add_known(RecordKind kind, const RecordKey& key, StoredRecord&& stored);
   void read_expected();
-  const Record* current(std::size_t index) const {
-    const Change& change = batch_.changes[index];
-    return states_[index].replaced ? change.after.get() : change.before.record.get();
-  }
-  bool is_changed(std::size_t index) const { return current(index) != batch_.changes[index].before.record.get(); }
+  const Record* current(std::size_t index) const { return states_[index].current; }
+  bool is_changed(std::size_t index) const { return current(index) != as_read_[index].record.get(); }
   template <class R>
   R& writable(std::size_t index) {
     // Only this workspace has seen the record, which it made itself.
     return const_cast<R&>(static_cast<const R&>(*current(index)));
   }
-  void replace(std::size_t index, Ref<const Record> record);
+  void replace(std::size_t index, Ref<const Record>&& record);
   void roll_back(const Marks& marks);
   void emit_change(ScheduleChange::Kind kind, const Record* subject, std::string_view name);
 
@@ -272,18 +257,14 @@ class Workspace {
   Moment moment_;
   bool has_listeners_ = false;
 
-  /// Holds every record that was read; commit() drops those that do not matter.
-  Batch batch_;
+  /// The slots that have been read come first, and have an entry in each of the two lists. The rest are expected.
+  SlotTable slots_;
+  std::vector<StoredRecord> as_read_;
   std::vector<State> states_;
-  /// An open-addressed table over `batch_.changes`.
-  std::vector<Bucket> buckets_;
-  std::vector<Bucket> spare_buckets_;
-  std::size_t usual_buckets_ = 0;
-  std::array<Trail, record_kinds.size()> trails_{};
-  std::vector<RecordId> expected_;
-  std::vector<StoredRecord> found_;
-  std::vector<Undo> journal_;
-  std::uint32_t savepoint_ = 1;
+  std::vector<Written> journal_;
+  /// So much of the journal must stay as it is, for the attempt under way to be undone.
+  std::size_t sealed_writes_ = 0;
+  Batch batch_;
   Events events_;
   bool news_ = false;
 
