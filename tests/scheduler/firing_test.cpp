@@ -1,3 +1,4 @@
+#include <latch>
 #include <set>
 #include <tickwork/calendar_interval_trigger.hpp>
 
@@ -126,6 +127,28 @@ TEST_P(Firing, ThousandsDueAtOnceEachRunOnceInFewCommits) {
   EXPECT_LT(link().commits(), 3000);
   EXPECT_EQ(scheduler().metrics().count(Outcome::succeeded), 3000);
   expect_empty_store();
+}
+
+TEST_P(Firing, AJobThatTurnsSlowAmongQuickOnesDoesNotKeepItsNeighboursFromStarting) {
+  options.clock = nullptr;
+  constexpr int neighbours = 3;
+  std::latch all_started{neighbours};
+  scheduler().register_job("quick", [&](JobExecutionContext& context) {
+    if (context.data().contains("meets")) all_started.arrive_and_wait();
+  });
+  const TimePoint first = system_clock()->now() + 50ms;
+  std::vector<std::pair<JobDetail, Trigger>> pairs;
+  for (int i = 0; i < 100; ++i) {
+    JobDetail job{.key = std::to_string(i), .type = "quick"};
+    const bool meets = i >= 90 && i < 90 + neighbours;
+    if (meets) job.data.set("meets", true);
+    pairs.emplace_back(job, SimpleTrigger::at(first + (meets ? 90 : i) * 1ms));
+  }
+  scheduler().schedule_jobs(pairs);
+  start();
+  told->runs.wait_for(pairs.size());
+  stop();
+  EXPECT_EQ(outcomes(), Outcomes(pairs.size(), Outcome::succeeded));
 }
 
 TEST_P(Firing, OnTheRealClockNothingIsEarly) {

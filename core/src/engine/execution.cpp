@@ -93,7 +93,7 @@ const Value& JobExecutionContext::result() const {
 }
 
 void JobExecutionContext::save(std::string name, Value value) {
-  if (!execution_.claim.definition->detail.saves_data) {
+  if (!execution_.claim.saves_data) {
     throw InvalidArgument{fmt::format("job \"{}\" cannot save \"{}\": its JobDetail does not set saves_data",
                                       printable(to_string(job_key())), printable(name))};
   }

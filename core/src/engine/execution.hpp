@@ -5,6 +5,7 @@
 #include <stop_token>
 
 #include "engine/job_types.hpp"
+#include "prefetch.hpp"
 #include "rules/claiming.hpp"
 #include "rules/ending.hpp"
 
@@ -21,6 +22,8 @@ struct Execution : Pooled {
 
   /// Tells the listeners, runs the job, and fills in `ending`.
   void run(Engine& engine);
+  /// It goes from core to core, and would stall each on its first write.
+  void prefetch() const { prefetch_to_write(this, sizeof(Execution) + cache_line - 1); }
 
   Claim claim;
   const JobBody& body;

@@ -19,6 +19,7 @@ Node::Node(Engine& engine, WorkerPool& pool, Notifier& notifier)
 bool Node::pool_is_idle() {
   const std::size_t known = ended_.size();
   load_ = pool_.collect(ended_);
+  for (const auto& execution : std::span{ended_}.subspan(known)) execution->prefetch();
   std::size_t runs = 0;
   Duration run_time{};
   for (const auto& execution : std::span{ended_}.subspan(known)) {
@@ -86,7 +87,7 @@ Node::Next Node::take_turn(bool active, bool has_news) {
   }
 
   if (turn.landed_doubt) {
-    act_on(std::move(doubts_[*turn.landed_doubt]));
+    act_on(std::move(doubts_[*turn.landed_doubt]), false);
     return {.deadline = agenda.now};
   }
   has_failed_ = false;
@@ -95,7 +96,8 @@ Node::Next Node::take_turn(bool active, bool has_news) {
   Next next = next_after(agenda, turn);
   const bool may_replan = active && turn.clock_is_trusted;
   turn.events = std::move(write.events);
-  act_on(std::move(turn));
+  const bool collected_soon = returns_soon(agenda, turn);
+  act_on(std::move(turn), collected_soon);
   if (may_replan && replan_some()) next.deadline = agenda.now;
   return next;
 }
@@ -172,7 +174,16 @@ void Node::write_own_record(Workspace& workspace, const Agenda& agenda, Turn& tu
   turn.stop_requests = std::exchange(own.stop_requests, {});
 }
 
-void Node::act_on(Turn turn) {
+/// Whether more is due in a moment, and nothing is lost by leaving the pool to itself until then.
+bool Node::returns_soon(const Agenda& agenda, const Turn& turn) const {
+  constexpr Duration soon = std::chrono::milliseconds{2};
+  const ClaimResult& claimed = turn.claimed;
+  return claimed.next && !claimed.out_of_room && claimed.claims.size() < agenda.room &&
+         load_.running + load_.queued == 0 && pace_.is_brisk(agenda.now) && engine_.clock.yields_to_store() &&
+         !engine_.options.executor && *claimed.next - engine_.clock_guard.now() <= soon;
+}
+
+void Node::act_on(Turn turn, bool collected_soon) {
   if (turn.was_removed) pool_.stop_all(StopReason::claim_lost);
   const auto types = engine_.job_types.snapshot();
   const SteadyTime now = engine_.clock.steady_now();
@@ -190,7 +201,7 @@ void Node::act_on(Turn turn) {
     std::erase_if(turn.events, [](const Event& event) { return std::holds_alternative<MissedSlots>(event); });
   }
   notifier_.post(std::move(turn.events));
-  pool_.submit(std::move(executions));
+  pool_.submit(std::move(executions), collected_soon);
   pool_.cancel(turn.stop_requests);
 
   ended_.erase(ended_.begin(), ended_.begin() + static_cast<std::ptrdiff_t>(turn.endings));

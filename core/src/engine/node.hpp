@@ -73,7 +73,8 @@ class Node {
   Turn play(Workspace& workspace, const Agenda& agenda);
   void store_endings(Workspace& workspace);
   void write_own_record(Workspace& workspace, const Agenda& agenda, Turn& turn);
-  void act_on(Turn turn);
+  bool returns_soon(const Agenda& agenda, const Turn& turn) const;
+  void act_on(Turn turn, bool collected_soon);
   void count(const Turn& turn);
   void set_aside(const ClaimResult& claimed);
   Next next_after(const Agenda& agenda, const Turn& turn) const;

@@ -17,6 +17,10 @@ bool starts_before(const std::unique_ptr<Execution>& a, const std::unique_ptr<Ex
   return a->claim.firing->priority > b->claim.firing->priority;
 }
 
+bool watches_overlap(const std::unique_ptr<Execution>& execution) {
+  return execution->claim.if_running != IfRunning::wait;
+}
+
 /// Gathers stop requests under the pool's lock, and makes them after it, because they run the jobs' callbacks.
 class StopRequests {
  public:
@@ -49,7 +53,7 @@ struct WorkerPool::State : std::enable_shared_from_this<State> {
 
   /// Whether the caller should post a worker, once it has let go of the lock.
   bool enlist_worker() {
-    if (queue.empty() || worker_is_posted || running.size() >= threads) return false;
+    if (queue.empty() || worker_is_posted || running.size() >= (collected_soon ? 1 : threads)) return false;
     worker_is_posted = true;
     clock->begin_work();
     return true;
@@ -79,9 +83,10 @@ struct WorkerPool::State : std::enable_shared_from_this<State> {
   void run_first(std::unique_lock<std::mutex>& lock) {
     std::unique_ptr<Execution> execution = std::move(queue.front());
     queue.pop_front();
+    if (constexpr std::size_t lookahead = 3; queue.size() > lookahead) queue[lookahead]->prefetch();
     execution->stop = {};
     running.push_back(execution.get());
-    const bool has_timeout = execution->claim.definition->detail.timeout.has_value();
+    const bool has_timeout = execution->claim.timeout.has_value();
     if (has_timeout) execution->since = clock->steady_now();
     const bool enlisted = enlist_worker();
     lock.unlock();
@@ -98,8 +103,11 @@ struct WorkerPool::State : std::enable_shared_from_this<State> {
   }
 
   void end(std::unique_ptr<Execution> execution) {
+    const bool can_wait =
+        collected_soon && execution->ending.outcome == Outcome::succeeded && !execution->claim.is_awaited;
+    if (watches_overlap(execution)) --watching_overlap;
     ended.push_back(std::move(execution));
-    if (ended.size() == 1) engine.waker.wake();
+    if (!can_wait && !std::exchange(has_told_of_endings, true)) engine.waker.wake();
   }
 
   /// Returns whether there were any.
@@ -110,12 +118,7 @@ struct WorkerPool::State : std::enable_shared_from_this<State> {
     return std::erase(queue, nullptr) > 0;
   }
 
-  Load load() const {
-    const auto watches = [](const Execution* run) {
-      return run->claim.definition->detail.if_running != IfRunning::wait;
-    };
-    return {running.size(), queue.size(), std::ranges::any_of(running, watches)};
-  }
+  Load load() const { return {running.size(), queue.size(), watching_overlap > 0}; }
 
   /// Used only while something is queued or running, which the engine outlives.
   Engine& engine;
@@ -127,8 +130,12 @@ struct WorkerPool::State : std::enable_shared_from_this<State> {
   mutable std::mutex mutex;
   bool open = false;
   bool worker_is_posted = false;
+  bool collected_soon = false;
+  bool has_told_of_endings = false;
   std::deque<std::unique_ptr<Execution>> queue;
   std::vector<Execution*> running;
+  /// Of those two.
+  std::size_t watching_overlap = 0;
   Executions ended;
   SteadyTime next_queue_check;
 };
@@ -142,10 +149,12 @@ WorkerPool::WorkerPool(Engine& engine) : state_{std::make_shared<State>(engine)}
 
 WorkerPool::~WorkerPool() = default;
 
-void WorkerPool::submit(Executions executions) {
+void WorkerPool::submit(Executions executions, bool collected_soon) {
   if (executions.empty()) return;
   State& state = *state_;
   std::unique_lock lock{state.mutex};
+  state.collected_soon = collected_soon;
+  state.watching_overlap += static_cast<std::size_t>(std::ranges::count_if(executions, watches_overlap));
   auto& queue = state.queue;
   if (queue.empty()) state.next_queue_check = executions.front()->since + longest_wait_in_queue;
   const auto old_size = std::ssize(queue);
@@ -159,10 +168,17 @@ void WorkerPool::submit(Executions executions) {
 }
 
 WorkerPool::Load WorkerPool::collect(Executions& ended) {
-  const std::lock_guard lock{state_->mutex};
-  std::ranges::move(state_->ended, std::back_inserter(ended));
-  state_->ended.clear();
-  return state_->load();
+  State& state = *state_;
+  std::unique_lock lock{state.mutex};
+  std::ranges::move(state.ended, std::back_inserter(ended));
+  state.ended.clear();
+  state.has_told_of_endings = false;
+  const Load load = state.load();
+  if (std::exchange(state.collected_soon, false) && state.enlist_worker()) {
+    lock.unlock();
+    state.post_worker();
+  }
+  return load;
 }
 
 WorkerPool::Load WorkerPool::load() const {
@@ -210,7 +226,7 @@ WorkerPool::Supervision WorkerPool::supervise() {
   };
 
   for (Execution* run : state.running) {
-    const auto& timeout = run->claim.definition->detail.timeout;
+    const auto& timeout = run->claim.timeout;
     if (run->stop_reason == StopReason::none && timeout && has_come(run->since + timeout->get())) {
       requests.add(*run, StopReason::timed_out, now);
     }

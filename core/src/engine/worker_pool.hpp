@@ -17,7 +17,7 @@ class WorkerPool {
   struct Load {
     std::size_t running = 0;
     std::size_t queued = 0;
-    /// Whether a job runs that a later firing would stop, or be skipped for.
+    /// Whether a job runs, or is about to, that a later firing would stop, or be skipped for.
     bool watches_overlap = false;
   };
 
@@ -34,8 +34,10 @@ class WorkerPool {
   WorkerPool(const WorkerPool&) = delete;
   WorkerPool& operator=(const WorkerPool&) = delete;
 
-  /// `executions` are in the order in which they should start.
-  void submit(Executions executions);
+  /// `executions` are in the order in which they should start. With `collected_soon`, the caller promises to collect()
+  /// in a moment anyway. Until then the pool spares wake-ups: one worker runs them all, and tells only of endings that
+  /// something may be waiting for.
+  void submit(Executions executions, bool collected_soon);
   /// Appends those that have ended, or will not start, to `ended`.
   Load collect(Executions& ended);
   Load load() const;

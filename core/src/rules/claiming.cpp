@@ -42,12 +42,12 @@ class Claimer {
       const auto failure = workspace_.failure_of([&] { consider(candidate); });
       if (failure)
         set_aside(*candidate.record, label(candidate.record->kind(), candidate.record->key()) + ": " + *failure);
-      if (out_of_room_ && request_.look_ahead == 0) break;
+      if (result_.out_of_room && request_.look_ahead == 0) break;
     }
     if (saw_everything) {
       result_.next = due.next;
     } else if (result_.passed_over > 0 || !result_.unusable.empty() || result_.claims.size() < request_.room) {
-      if (!out_of_room_ || result_.passed_over > 0) result_.next = workspace_.now();
+      if (!result_.out_of_room || result_.passed_over > 0) result_.next = workspace_.now();
     }
     return std::move(result_);
   }
@@ -102,7 +102,7 @@ class Claimer {
     const JobRecord* last = nullptr;
     for (const Candidate& candidate : candidates) {
       const auto* job = workspace_.find_readable<JobRecord>(candidate.job());
-      if (!job || job == std::exchange(last, job)) continue;
+      if (!job || !has_gates(*job) || job == std::exchange(last, job)) continue;
       for (const RecordKey& gate : gates_of(*job)) workspace_.expect(RecordKind::gate, gate);
     }
     workspace_.expect_ids(candidates.size());
@@ -125,10 +125,11 @@ class Claimer {
     }
     // A crash charges whatever is claimed, so work that cannot afford that is claimed only to start at once.
     const std::size_t room = detail.at_most_once || suspect ? request_.free_threads : request_.room;
-    out_of_room_ = out_of_room_ || result_.claims.size() >= room;
-    if (out_of_room_) return;
+    // Once one has had to wait for a thread, none that comes after it may start.
+    result_.out_of_room = result_.out_of_room || result_.claims.size() >= room;
+    if (result_.out_of_room) return;
     if (trigger) return fire(*trigger, job, gates);
-    claim(workspace_.edit(*candidate.firing()), job, gates, workspace_.next_id());
+    claim(workspace_.edit(*candidate.firing()), job, gates, workspace_.next_id(), true);
   }
 
   void plan_late(const TriggerRecord& trigger) {
@@ -188,11 +189,11 @@ class Claimer {
     const auto previous = trigger.previous;
     count_run(trigger, *taken);
     FiringRecord& firing = add_firing(workspace_, job, trigger, *taken, previous);
-    claim(firing, job, gates, firing.fencing_number);
+    claim(firing, job, gates, firing.fencing_number, trigger.waits_for_run);
   }
 
   void claim(FiringRecord& firing, const JobRecord& job, const std::vector<RecordKey>& gates,
-             std::uint64_t fencing_number) {
+             std::uint64_t fencing_number, bool trigger_may_wait) {
     const JobDetail& detail = job.definition->detail;
     ++firing.attempt;
     firing.node = request_.node;
@@ -204,14 +205,17 @@ class Claimer {
     // An idle gate has no record to conflict on. Without this, a whole run could slip in between reading the job's
     // saved data and this commit.
     if (detail.runs_alone()) workspace_.edit(job);
-    result_.claims.push_back({Ref<const FiringRecord>{&firing}, job.definition, firing.data.merged_with(job.saved)});
+    result_.claims.push_back({.firing = Ref<const FiringRecord>{&firing},
+                              .data = firing.data.merged_with(job.saved),
+                              .timeout = detail.timeout,
+                              .if_running = detail.if_running,
+                              .saves_data = detail.saves_data,
+                              .is_awaited = trigger_may_wait || !gates.empty() || !detail.follow_ups.empty()});
   }
 
   Workspace& workspace_;
   const ClaimRequest& request_;
   ClaimResult result_;
-  /// Once one has had to wait for a thread, none that comes after it may start.
-  bool out_of_room_ = false;
 };
 
 }  // namespace

@@ -12,8 +12,12 @@ namespace tickwork::detail {
 /// All that a node needs to run one attempt.
 struct Claim {
   Ref<const FiringRecord> firing;
-  Ref<const JobDefinition> definition;
   JobData data;
+  std::optional<AnyDuration> timeout;
+  IfRunning if_running;
+  bool saves_data;
+  /// Whether other work may be waiting for its end.
+  bool is_awaited;
 };
 
 using RecordIds = std::set<std::pair<RecordKind, RecordKey>>;
@@ -34,6 +38,8 @@ struct ClaimResult {
   std::vector<Claim> claims;
   /// When to ask again. None if nothing is to come, or if what is due waits for room.
   std::optional<TimePoint> next;
+  /// Whether something that is due was left for want of room.
+  bool out_of_room = false;
   /// How many were parked or skipped.
   std::size_t passed_over = 0;
   /// Records that cannot be used here, and why.

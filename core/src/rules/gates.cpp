@@ -63,6 +63,10 @@ const RecordKey& suspects_gate() {
   return key;
 }
 
+bool has_gates(const JobRecord& job) {
+  return job.definition->detail.runs_alone() || !job.definition->detail.limit.empty();
+}
+
 std::vector<RecordKey> gates_of(const JobRecord& job) {
   std::vector<RecordKey> gates;
   const JobDetail& detail = job.definition->detail;

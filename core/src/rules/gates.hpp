@@ -15,6 +15,7 @@ const RecordKey& suspects_gate();
 
 /// The gates that every run of this job must pass.
 std::vector<RecordKey> gates_of(const JobRecord& job);
+bool has_gates(const JobRecord& job);
 /// The first of them that has no place, or null.
 const GateRecord* first_full(Workspace& workspace, std::span<const RecordKey> gates);
 
