@@ -66,6 +66,12 @@ inline Batch increment(Transaction& transaction) {
   return batch;
 }
 
+inline Batch erasure(Transaction& transaction) {
+  Batch batch;
+  batch.changes.push_back({counter_id, get_one(transaction, counter_id), {}});
+  return batch;
+}
+
 TEST_P(StoreConformance, OverlappingCreationsOrUpdatesNeverBothWin) {
   std::uint32_t wins = 0;
   for (const char* round : {"create", "update"}) {
@@ -95,14 +101,14 @@ TEST_P(StoreConformance, TheLoserOfARaceChangesNothing) {
 
 TEST_P(StoreConformance, AnUpdateDoesNotBringBackAnErasedRecord) {
   put({make_gate(counter_id.key)});
-  attempt_around(store(), increment, [&] { erase(counter_id); });
+  attempt_around(store(), increment, [&] { insist(store(), erasure); });
   EXPECT_FALSE(get(counter_id).record);
 }
 
 TEST_P(StoreConformance, ARecordThatWasErasedAndMadeAgainIsNotAsItWasRead) {
   put({make_gate(counter_id.key)});
   attempt_around(store(), increment, [&] {
-    erase(counter_id);
+    insist(store(), erasure);
     put({make_gate(counter_id.key, 100)});
   });
   EXPECT_EQ(number_in(get(counter_id)), 100U);
