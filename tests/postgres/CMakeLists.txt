@@ -19,6 +19,7 @@ target_link_libraries(tickwork_test_postgres PUBLIC PkgConfig::TICKWORK_LIBPQ Th
 # The tests share one server, so CTest runs the program as a whole.
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 tickwork_program(postgres_tests SOURCES ${sources} LIBRARIES tickwork::jobstore tickwork_test_postgres GTest::gtest_main)
+target_compile_definitions(postgres_tests PRIVATE FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")
 find_program(TICKWORK_PGBOUNCER pgbouncer PATHS /usr/sbin)
 if(TICKWORK_PGBOUNCER)
   target_compile_definitions(postgres_tests PRIVATE TICKWORK_PGBOUNCER="${TICKWORK_PGBOUNCER}")

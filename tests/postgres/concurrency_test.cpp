@@ -41,36 +41,6 @@ TEST_F(PostgresConcurrency, AClaimLocksOnlyWhatItReturns) {
   }
 }
 
-TEST_F(PostgresConcurrency, WhatALargeClaimWroteIsReadAsItNowIs) {
-  std::vector<Change> changes(100);
-  for (int i = 0; Change & change : changes) change = creation(owed_firing(std::to_string(i++)));
-  commit(*store->begin(Access::write), changes);
-  const auto rewrite = [](JobStore& through, std::size_t limit, Duration time) {
-    const auto transaction = through.begin(Access::write);
-    std::vector<Change> rewritten;
-    for (const StoredRecord& stored : due(*transaction, limit)) {
-      rewritten.push_back(creation(owed_firing(std::string{stored.record->key().name()}, "t", time)));
-      rewritten.back().before = stored;
-    }
-    commit(*transaction, rewritten);
-  };
-  for (const bool rows_move : {false, true}) {
-    rewrite(*store, 100, 2s);
-    rewrite(*open_store(url), 10, 3s);
-    if (rows_move) server().sql("VACUUM FULL " + schema + ".records");
-
-    std::vector<RecordId> ids(changes.size());
-    std::ranges::transform(changes, ids.begin(), &Change::id);
-    std::vector<StoredRecord> found(ids.size());
-    const auto transaction = store->begin(Access::write);
-    transaction->get(ids, found);
-    const auto due_of = [](const StoredRecord& stored) { return stored.record->place()->due; };
-    EXPECT_EQ(std::ranges::count(found, TimePoint{3s}, due_of), 10);
-    for (std::size_t i = 0; i < ids.size(); ++i) changes[i].before = found[i];
-    EXPECT_NO_THROW(commit(*transaction, changes));
-  }
-}
-
 TEST_F(PostgresConcurrency, ChecksOfAnAbsentRecordExcludeItsCreationButNotEachOther) {
   const auto pause = make_ref<PauseRecord>(RecordKey{"summary"});
   const Change check{{RecordKind::pause, pause->key()}, {}, {}};

@@ -47,10 +47,10 @@ TEST_F(PostgresOpening, OnlyCreateMakesAStore) {
 
 TEST_F(PostgresOpening, ANewerFormatIsRefusedUntouched) {
   const auto running = open_store(url);
-  server().sql("UPDATE " + schema + ".tickwork_format SET version = 2");
-  EXPECT_NE(message_of<StoreError>([&] { open_store(url); }).find("format 2, which is newer"), absent);
+  server().sql("UPDATE " + schema + ".tickwork_format SET version = 3");
+  EXPECT_NE(message_of<StoreError>([&] { open_store(url); }).find("format 3, which is newer"), absent);
   EXPECT_THROW(running->begin(Access::write), StoreError);
-  EXPECT_EQ(server().sql("SELECT version FROM " + schema + ".tickwork_format"), "2");
+  EXPECT_EQ(server().sql("SELECT version FROM " + schema + ".tickwork_format"), "3");
 }
 
 TEST_F(PostgresOpening, AnotherProgramsSchemaIsLeftAlone) {

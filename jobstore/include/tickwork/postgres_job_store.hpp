@@ -44,6 +44,7 @@ class PostgresJobStore final : public JobStore {
 
   std::string name() const override;
   std::unique_ptr<Transaction> begin(Access access) override;
+  std::unique_ptr<Transaction> begin_guessing(Guess most) override;
   std::unique_ptr<Registration> watch(const std::function<void(const Hint&)>& on_hint) override;
   std::vector<std::string> warnings() override;
   void load(const std::function<bool(Batch&)>& next) override;

@@ -83,8 +83,18 @@ bool Connection::send(const Statement& statement) {
     lengths.push_back(parameter.bytes ? static_cast<int>(parameter.bytes->size()) : 0);
   }
   const std::vector formats(values.size(), binary_format);
-  return PQsendQueryParams(handle_.get(), statement.sql.c_str(), static_cast<int>(values.size()), nullptr,
-                           values.data(), lengths.data(), formats.data(), binary_format) == 1;
+  PGconn* handle = handle_.get();
+  if (PQsendQueryParams(handle, statement.sql.c_str(), static_cast<int>(values.size()), nullptr, values.data(),
+                        lengths.data(), formats.data(), binary_format) != 1) {
+    return false;
+  }
+  constexpr std::size_t large = 8192;
+  return statement.bytes() < large || (PQsendFlushRequest(handle) == 1 && PQflush(handle) >= 0);
+}
+
+void Connection::post(const Statement& statement, OnRows on_rows) {
+  posted_.push_back(std::move(on_rows));
+  if (is_sound_ && !send_failure_ && !send(statement)) send_failure_ = Failure::of(nullptr, handle_.get());
 }
 
 bool Connection::await_result(Instant deadline) {
@@ -98,7 +108,7 @@ bool Connection::await_result(Instant deadline) {
   }
 }
 
-void Connection::receive(Reply& reply, Milliseconds patience) {
+void Connection::receive(Reply& reply, const std::vector<OnRows>& posted, Milliseconds patience) {
   PGconn* handle = handle_.get();
   const Instant deadline = std::chrono::steady_clock::now() + patience;
   while (await_result(deadline)) {
@@ -111,6 +121,7 @@ void Connection::receive(Reply& reply, Milliseconds patience) {
       return;
     }
     if (status == PGRES_TUPLES_OK || status == PGRES_COMMAND_OK) {
+      if (const OnRows& on_rows = posted.at(reply.results.size())) on_rows(rows);
       reply.results.push_back(std::move(rows));
     } else if (status != PGRES_PIPELINE_ABORTED) {
       if (!reply.failure) reply.failure = Failure::of(rows.get(), handle);
@@ -120,29 +131,43 @@ void Connection::receive(Reply& reply, Milliseconds patience) {
   if (!reply.failure) reply.failure = {"", "the server did not answer within " + format_duration(patience)};
 }
 
-Reply Connection::try_run(const Statements& statements, Milliseconds patience) {
+Reply Connection::try_finish(Milliseconds patience) {
   Reply reply;
-  const auto is_sent = [&](const Statement& statement) { return send(statement); };
+  const std::vector<OnRows> posted = std::exchange(posted_, {});
   if (!std::exchange(is_sound_, false)) {
     reply.failure = {"", "the connection has failed"};
-  } else if (std::ranges::all_of(statements, is_sent) && PQpipelineSync(handle_.get()) == 1) {
-    receive(reply, patience);
+  } else if (!send_failure_ && PQpipelineSync(handle_.get()) == 1) {
+    receive(reply, posted, patience);
   } else {
-    reply.failure = Failure::of(nullptr, handle_.get());
+    reply.failure = send_failure_.value_or(Failure::of(nullptr, handle_.get()));
   }
   return reply;
 }
 
-Rows Connection::run(const Statements& statements) {
-  Reply reply = try_run(statements, settings_.timeout);
+Rows Connection::finish() {
+  Reply reply = try_finish(settings_.timeout);
   if (reply.failure) reply.failure->raise(settings_.name);
   return std::move(reply.results.back());
 }
 
-Rows Connection::run(Statement statement) {
-  Statements statements;
-  statements.push_back(std::move(statement));
-  return run(statements);
+Reply Connection::try_run(const Statements& statements, Milliseconds patience) {
+  for (const Statement& statement : statements) post(statement);
+  return try_finish(patience);
+}
+
+Rows Connection::run(const Statements& statements) {
+  for (const Statement& statement : statements) post(statement);
+  return finish();
+}
+
+Rows Connection::run(const Statement& statement) {
+  post(statement);
+  return finish();
+}
+
+bool Connection::is_quiet() const {
+  pollfd socket{PQsocket(handle_.get()), POLLIN, 0};
+  return ::poll(&socket, 1, 0) == 0;
 }
 
 bool Connection::await_input(int interrupter, Milliseconds patience) {

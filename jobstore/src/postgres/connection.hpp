@@ -2,6 +2,7 @@
 
 #include <libpq-fe.h>
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -15,6 +16,12 @@ struct Statement {
   explicit Statement(std::string text, Values&&... values) : sql{std::move(text)} {
     parameters.reserve(sizeof...(values));
     (parameters.emplace_back(std::forward<Values>(values)), ...);
+  }
+
+  std::size_t bytes() const {
+    std::size_t sum = 0;
+    for (const Parameter& parameter : parameters) sum += parameter.bytes ? parameter.bytes->size() : 0;
+    return sum;
   }
 
   std::string sql;
@@ -34,12 +41,7 @@ class Rows {
   std::string_view bytes(int row, int column) const {
     return {PQgetvalue(get(), row, column), static_cast<std::size_t>(PQgetlength(get(), row, column))};
   }
-  /// For an integer of any width that is not negative, and for a bigint that is.
-  std::uint64_t number(int row, int column) const {
-    std::uint64_t value = 0;
-    for (const char byte : bytes(row, column)) value = value << 8U | static_cast<unsigned char>(byte);
-    return value;
-  }
+  std::uint64_t number(int row, int column) const { return number_in(bytes(row, column)); }
   TimePoint time(int row, int column) const {
     return TimePoint{Duration{static_cast<Duration::rep>(number(row, column))}};
   }
@@ -74,14 +76,25 @@ class Connection {
   /// Throws StoreUnavailable.
   explicit Connection(const Settings& settings);
 
-  /// Runs the statements in one round trip, up to the first that fails.
-  Reply try_run(const Statements& statements, Milliseconds patience);
+  using OnRows = std::function<void(const Rows&)>;
+  /// Adds a statement to the next round trip. The server starts on a large one at once. `on_rows` is called during
+  /// that trip, as soon as the result is in.
+  void post(const Statement& statement, OnRows on_rows = {});
+  std::size_t posted() const { return posted_.size(); }
+  /// Makes the round trip. The server runs the statements up to the first that fails.
+  Reply try_finish(Milliseconds patience);
   /// Returns the rows of the last statement, or throws.
+  Rows finish();
+
+  /// These post and finish.
+  Reply try_run(const Statements& statements, Milliseconds patience);
   Rows run(const Statements& statements);
-  Rows run(Statement statement);
+  Rows run(const Statement& statement);
 
   /// After any failure but a conflict it is not: a new one may reach a server that is better off.
-  bool is_sound() const { return is_sound_; }
+  bool is_sound() const { return is_sound_ && posted_.empty(); }
+  /// Between round trips: whether the server has neither hung up nor said anything.
+  bool is_quiet() const;
   bool is_in_transaction() const { return PQtransactionStatus(handle_.get()) != PQTRANS_IDLE; }
 
   /// Waits for input, or until `interrupter` can be read. Returns whether any came.
@@ -93,11 +106,13 @@ class Connection {
   bool send(const Statement& statement);
   /// Returns false if the deadline passes before PQgetResult is sure not to block.
   bool await_result(Instant deadline);
-  void receive(Reply& reply, Milliseconds patience);
+  void receive(Reply& reply, const std::vector<OnRows>& posted, Milliseconds patience);
 
   const Settings& settings_;
   std::unique_ptr<PGconn, decltype(&PQfinish)> handle_;
   bool is_sound_ = true;
+  std::vector<OnRows> posted_;
+  std::optional<Failure> send_failure_;
 };
 
 }  // namespace tickwork::postgres

@@ -18,6 +18,10 @@ Statement survey(const std::string& schema) {
                    schema};
 }
 
+Statement lock_schema(const std::string& schema) {
+  return Statement{"SELECT pg_advisory_xact_lock(hashtextextended('tickwork ' || $1::text, 0))", schema};
+}
+
 }  // namespace
 
 Database::Database(std::string_view url, OpenMode mode)
@@ -31,18 +35,17 @@ void Database::find_or_create() {
   Connection& connection = loan.connection();
   if (!found.number(0, has_store) && mode_ == OpenMode::create) {
     // Of nodes that start together, one makes the store, and the others find it when their turn comes.
-    found = connection.run(
-        {Statement{"BEGIN ISOLATION LEVEL READ COMMITTED"},
-         Statement{"SELECT set_config('idle_in_transaction_session_timeout', $1::bigint::text, true)",
-                   settings_.stall_limit()},
-         Statement{"SELECT pg_advisory_xact_lock(hashtextextended('tickwork ' || $1::text, 0))", settings_.schema},
-         survey(settings_.schema)});
+    found =
+        connection.run({Statement{"BEGIN ISOLATION LEVEL READ COMMITTED"},
+                        Statement{"SELECT set_config('idle_in_transaction_session_timeout', $1::bigint::text, true)",
+                                  settings_.stall_limit()},
+                        lock_schema(settings_.schema), survey(settings_.schema)});
     if (!found.number(0, has_relations)) {
       Statements steps;
       if (!found.number(0, has_schema)) steps.emplace_back("CREATE SCHEMA " + quoted_schema_);
       steps.emplace_back("SET LOCAL search_path = " + quoted_schema_ + ", pg_temp");
       steps.emplace_back("DO $schema$ BEGIN " + schema_sql() + " END $schema$");
-      steps.emplace_back("INSERT INTO tickwork_format VALUES ($1::bigint, $2)", std::int64_t{format_version},
+      steps.emplace_back("INSERT INTO tickwork_format VALUES ($1::bigint, $2)", schema_format,
                          found.bytes(0, channel_name));
       steps.emplace_back("SELECT setval('ids', $1, false)", first_id());
       steps.emplace_back("COMMIT");
@@ -56,17 +59,40 @@ void Database::find_or_create() {
                                      ? "the schema holds tables that are not a Tickwork store"
                                      : "there is no such store")};
   }
-  check_format(connection.run(Statement{"SELECT max(version) FROM " + quoted_schema_ + ".tickwork_format"}), 0);
-  channel_ = connection.run(Statement{"SELECT max(channel) FROM " + quoted_schema_ + ".tickwork_format"}).bytes(0, 0);
+  const Rows format =
+      connection.run(Statement{"SELECT max(version), max(channel) FROM " + quoted_schema_ + ".tickwork_format"});
+  if (check_format(format, 0) < schema_format && mode_ != OpenMode::read_only) migrate(connection);
+  channel_ = format.bytes(0, 1);
 }
 
-void Database::check_format(const Rows& rows, int column) const {
-  const std::uint64_t format = rows.number(0, column);
+void Database::migrate(Connection& connection) {
+  // Indexing takes as long as the store is large, and nodes that start meanwhile wait for it.
+  const Milliseconds patience = std::max<Milliseconds>(settings_.timeout, std::chrono::hours{1});
+  const Reply reply = connection.try_run(
+      {Statement{"BEGIN ISOLATION LEVEL READ COMMITTED"},
+       Statement{"SET LOCAL search_path = " + quoted_schema_ + ", pg_temp"},
+       Statement{
+           "SELECT set_config('statement_timeout', $1::bigint::text, true), set_config('lock_timeout', '0', true)",
+           patience},
+       lock_schema(settings_.schema),
+       Statement{"SELECT set_config('lock_timeout', $1::bigint::text, true)", settings_.timeout},
+       Statement{fmt::format("DO $schema$ BEGIN IF (SELECT version FROM tickwork_format) = 1 THEN {} "
+                             "UPDATE tickwork_format SET version = {}; END IF; END $schema$",
+                             migration_sql(), schema_format)},
+       Statement{"COMMIT"}},
+      patience);
+  if (reply.failure)
+    reply.failure->raise(fmt::format("{}: cannot migrate it to format {}", settings_.name, schema_format));
+}
+
+std::int64_t Database::check_format(const Rows& rows, int column) const {
+  const std::int64_t format = to_bigint(rows.number(0, column));
   if (format == 0) throw StoreError{settings_.name + ": the store is damaged: tickwork_format holds no version"};
-  if (format > format_version) {
+  if (format > schema_format) {
     throw StoreError{fmt::format("{}: the store has format {}, which is newer than this version of Tickwork reads ({})",
-                                 settings_.name, format, format_version)};
+                                 settings_.name, format, schema_format)};
   }
+  return format;
 }
 
 bool Database::is_time_to_tidy() {
@@ -89,9 +115,30 @@ Database::Start Database::begin(Pool::Loan& loan, Access access) {
                             : "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");
   steps.emplace_back("SELECT * FROM " + quoted_schema_ + ".prepare_transaction($1, $2, $3)", quoted_schema_, writes,
                      settings_.timeout);
+  const Instant asked = std::chrono::steady_clock::now();
   const std::vector<Rows> results = loan.open(steps);
-  check_format(results.back(), 1);
-  return {results.back().time(0, 0), writes ? std::nullopt : std::optional{results[1].number(0, 0)}};
+  const Start start{results.back().time(0, 0), check_format(results.back(), 1),
+                    writes ? std::nullopt : std::optional{results[1].number(0, 0)}};
+  if (writes) loan.clock().note(start.time, asked);
+  return start;
+}
+
+std::optional<Database::Start> Database::guess_start(Pool::Loan& loan) {
+  if (!loan.is_warm() || std::chrono::steady_clock::now() >= next_tidying_.load()) return std::nullopt;
+  return Start{loan.clock().now(), schema_format, std::nullopt};
+}
+
+void Database::post_begin(Pool::Loan& loan) {
+  ServerClock& clock = loan.clock();
+  const Instant asked = std::chrono::steady_clock::now();
+  loan.connection().post(Statement{"BEGIN ISOLATION LEVEL READ COMMITTED"});
+  loan.connection().post(
+      Statement{
+          fmt::format(
+              "SELECT now, {0}.check_reckoning($3, format = $4::bigint) FROM {0}.prepare_transaction($1, true, $2)",
+              quoted_schema_),
+          quoted_schema_, settings_.timeout, clock.now(), schema_format},
+      [&clock, asked](const Rows& rows) { clock.note(rows.time(0, 0), asked); });
 }
 
 }  // namespace tickwork::postgres

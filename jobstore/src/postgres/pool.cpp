@@ -25,7 +25,9 @@ Pool::Loan::Loan(Pool& pool, Access access) : pool_{pool}, access_{access} {
 
 Pool::Loan::~Loan() {
   if (session_) {
-    if (connection().is_in_transaction()) connection().try_run({Statement{"ROLLBACK"}}, pool_.settings_.stall_limit());
+    if (connection().is_sound() && connection().is_in_transaction()) {
+      connection().try_run({Statement{"ROLLBACK"}}, pool_.settings_.stall_limit());
+    }
     // A pooler may pass on notifications that were meant for another client.
     connection().take_notifications();
     if (!connection().is_sound()) session_.reset();

@@ -5,8 +5,8 @@
 #include <tickwork/job_store.hpp>
 #include <tickwork/record_codec.hpp>
 
-#include "postgres/claim_cache.hpp"
 #include "postgres/connection.hpp"
+#include "postgres/server_clock.hpp"
 
 namespace tickwork::postgres {
 
@@ -17,7 +17,7 @@ class Pool {
 
     Connection connection;
     RecordCodec codec;
-    ClaimCache cache;
+    ServerClock clock;
   };
 
  public:
@@ -33,10 +33,12 @@ class Pool {
     /// Comes first, with statements that are quick and safe to repeat: a connection that died while it was idle is
     /// replaced unnoticed.
     std::vector<Rows> open(const Statements& statements);
+    /// Whether it has a connection that answered a moment ago, and so can do without open().
+    bool is_warm() const { return session_ && session_->clock.is_recent() && session_->connection.is_quiet(); }
 
     Connection& connection() { return session_->connection; }
     RecordCodec& codec() { return session_->codec; }
-    ClaimCache& cache() { return session_->cache; }
+    ServerClock& clock() { return session_->clock; }
 
    private:
     Pool& pool_;

@@ -16,6 +16,10 @@ std::unique_ptr<Transaction> PostgresJobStore::begin(Access access) {
   return std::make_unique<postgres::PostgresTransaction>(*database_, access);
 }
 
+std::unique_ptr<Transaction> PostgresJobStore::begin_guessing(Guess most) {
+  return std::make_unique<postgres::PostgresTransaction>(*database_, Access::write, most);
+}
+
 std::unique_ptr<Registration> PostgresJobStore::watch(const std::function<void(const Hint&)>& on_hint) {
   if (!database_->settings().listens) return nullptr;
   return std::make_unique<postgres::Listener>(*database_, on_hint);

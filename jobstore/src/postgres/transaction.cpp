@@ -1,6 +1,5 @@
 #include "postgres/transaction.hpp"
 
-#include <absl/container/flat_hash_set.h>
 #include <fmt/core.h>
 
 #include <tickwork/text.hpp>
@@ -8,38 +7,47 @@
 namespace tickwork::postgres {
 namespace {
 
+/// Records in the order of their keys, from ($1, $2, $3) up to but without ($4, $5, ''), as the index of `format` has
+/// it.
+struct KeyRange {
+  explicit KeyRange(std::int64_t format)
+      : condition{fmt::format("{0}(kind, key_group, key_name) >= {0}($1::bigint::smallint, $2::bytea, $3::bytea) AND "
+                              "{0}(kind, key_group, key_name) < {0}($4::bigint::smallint, $5::bytea, ''::bytea)",
+                              format == 1 ? "ROW" : "full_key")},
+        order{format == 1 ? "kind, key_group, key_name" : "full_key(kind, key_group, key_name)"} {}
+
+  std::string condition;
+  std::string_view order;
+};
+
 /// Each form can be served by one index only.
-Statement scan_statement(const Scan& scan) {
-  const auto select = [](std::string_view condition) {
-    return fmt::format(
-        "SELECT kind, key_group, key_name, version, ctid, definition, state FROM records WHERE {} "
-        "ORDER BY key_group, key_name LIMIT $4",
-        condition);
-  };
+Statement scan_statement(const Scan& scan, std::int64_t format) {
+  constexpr std::string_view select = "SELECT kind, key_group, key_name, version, ctid, definition, state FROM records";
   // The first key that may come: a NUL makes the very next name.
   std::string_view group = scan.after.group();
   std::string name = scan.after ? std::string{scan.after.name()} + '\0' : "";
   const std::uint64_t limit = scan.limit;
 
   if (scan.by != Scan::By::key) {
-    return Statement{select(fmt::format("{} = shortened($1) AND (key_group, key_name) >= ($2, $3)",
-                                        scan.by == Scan::By::owner ? "owner" : "calendar")),
+    return Statement{fmt::format("{} WHERE {} = shortened($1) AND (key_group, key_name) >= ($2, $3) "
+                                 "ORDER BY key_group, key_name LIMIT $4",
+                                 select, scan.by == Scan::By::owner ? "owner" : "calendar"),
                      tag_of(scan.kind, scan.value), group, name, limit};
   }
-  if (!scan.group) {
-    return Statement{select("kind = $1::bigint AND (key_group, key_name) >= ($2, $3) AND position($5 IN key_name) > 0"),
-                     scan.kind,
-                     group,
-                     name,
-                     limit,
-                     scan.name_contains};
+  if (scan.group && group < *scan.group) {
+    group = *scan.group;
+    name.clear();
   }
-  return Statement{select("kind = $1::bigint AND key_group = $2 AND key_name >= $3 AND position($5 IN key_name) > 0"),
+  const KeyRange range{format};
+  return Statement{fmt::format("{} WHERE {} AND position($6 IN key_name) > 0 ORDER BY {} LIMIT $7", select,
+                               range.condition, range.order),
                    scan.kind,
-                   *scan.group,
-                   group == *scan.group ? name : "",
-                   group <= *scan.group ? limit : 0,
-                   scan.name_contains};
+                   group,
+                   name,
+                   to_bigint(scan.kind) + (scan.group ? 0 : 1),
+                   scan.group ? *scan.group + '\1' : std::string{},
+                   scan.name_contains,
+                   limit};
 }
 
 /// The runs that pass the filters of `query`, with ids above `low` and up to `high`.
@@ -63,11 +71,20 @@ Statement history_statement(const HistoryQuery& query, std::uint64_t low, std::u
 
 }  // namespace
 
-PostgresTransaction::PostgresTransaction(Database& database, Access access)
-    : database_{database}, access_{access}, loan_{database.pool(), access}, start_{database.begin(loan_, access)} {}
+PostgresTransaction::PostgresTransaction(Database& database, Access access, std::optional<Guess> guess)
+    : database_{database}, access_{access}, guess_{guess}, loan_{database.pool(), access} {
+  const auto guessed = guess >= Guess::time ? database.guess_start(loan_) : std::nullopt;
+  has_begun_ = !guessed;
+  start_ = guessed ? *guessed : database.begin(loan_, access);
+}
+
+Connection& PostgresTransaction::connection() {
+  if (!std::exchange(has_begun_, true)) database_.post_begin(loan_);
+  return loan_.connection();
+}
 
 StoredRecord PostgresTransaction::read_record(const RecordId& id, const Rows& rows, int row, int column) {
-  if (access_ == Access::write) rows.bytes(row, column + 1).copy(locations_[id].data(), sizeof(Location));
+  if (access_ == Access::write) reads_.locations[id] = Location{rows.number(row, column + 1)};
   return {loan_.codec().decode(id.kind, id.key, {rows.bytes(row, column + 2), rows.bytes(row, column + 3)}),
           rows.number(row, column)};
 }
@@ -77,57 +94,72 @@ StoredRecord PostgresTransaction::read_found(const Rows& rows, int row) {
   return read_record(id, rows, row, 3);
 }
 
-void PostgresTransaction::get_cached(std::span<const RecordId> ids, std::span<StoredRecord> found) {
-  std::vector<std::size_t> asked;
-  KeyColumns keys;
-  Array locations{Type::tid};
-  Array versions{Type::bigint};
-  for (std::size_t at = 0; at < ids.size(); ++at) {
-    auto entry = loan_.cache().take(ids[at]);
-    if (!entry) continue;
-    asked.push_back(at);
-    keys.add(ids[at]);
-    locations.add(std::string_view{entry->location.data(), entry->location.size()});
-    versions.add(entry->stored.version);
-    locations_[ids[at]] = entry->location;
-    found[at] = std::move(entry->stored);
-  }
-  if (asked.empty()) return;
-  const Rows stale = run(Statement{"SELECT * FROM stale_records($1, $2, $3, $4, $5)", keys.kinds, keys.groups,
-                                   keys.names, locations, versions});
-  for (int row = 0; row < stale.size(); ++row) found[asked.at(stale.number(row, 0))] = {};
+void PostgresTransaction::recall(std::span<const RecordId> ids, std::span<StoredRecord> found) {
+  // A transaction that may not guess still takes the entries, since it is about to outdate them.
+  database_.cache().take(ids, [&](std::size_t at, ClaimCache::Entry& entry, std::uint64_t layout) {
+    if (!guess_ || (!reads_.recalled.empty() && layout != reads_.recalled_layout)) return;
+    reads_.recalled_layout = layout;
+    reads_.recalled.push_back({entry.location, entry.stored.version});
+    reads_.locations[ids[at]] = entry.location;
+    found[at] = std::move(entry.stored);
+  });
 }
 
-void PostgresTransaction::get_missing(std::span<const RecordId> ids, std::span<StoredRecord> found) {
-  std::vector<std::size_t> asked;
+bool PostgresTransaction::may_presume_absent(RecordKind kind) const {
+  if (guess_ != Guess::absence) return false;
+  return kind == RecordKind::pause ? database_.nothing_is_paused().load()
+                                   : kind == RecordKind::job || kind == RecordKind::trigger;
+}
+
+void PostgresTransaction::post_get(std::span<const RecordId> ids, std::span<StoredRecord> found,
+                                   std::span<const std::size_t> asked) {
   KeyColumns keys;
-  for (std::size_t at = 0; at < ids.size(); ++at) {
-    if (found[at].record) continue;
-    asked.push_back(at);
-    keys.add(ids[at]);
-  }
-  if (asked.empty()) return;
-  const Rows rows = run(Statement{"SELECT * FROM get_records($1, $2, $3)", keys.kinds, keys.groups, keys.names});
-  for (int row = 0; row < rows.size(); ++row) {
-    const std::size_t at = asked.at(rows.number(row, 0));
-    found[at] = read_record(ids[at], rows, row, 1);
-    if (fills_cache() && !found[at].record->is_damaged()) {
-      const std::size_t bytes = rows.bytes(row, 3).size() + rows.bytes(row, 4).size();
-      loan_.cache().put(ids[at], {found[at], locations_[ids[at]], bytes});
+  for (const std::size_t at : asked) keys.add(ids[at]);
+  const auto read = [=, this](const Rows& rows) {
+    for (int row = 0; row < rows.size(); ++row) {
+      const std::size_t at = asked[rows.number(row, 0)];
+      found[at] = read_record(ids[at], rows, row, 1);
+      if (fills_cache() && is_worth_caching(*found[at].record)) {
+        to_cache_.push_back(
+            {found[at], Location{rows.number(row, 2)}, rows.bytes(row, 3).size() + rows.bytes(row, 4).size()});
+      }
     }
-  }
+  };
+  connection().post(Statement{"SELECT * FROM get_records($1, $2, $3)", keys.kinds, keys.groups, keys.names}, read);
 }
 
 void PostgresTransaction::get(std::span<const RecordId> ids, std::span<StoredRecord> found) {
-  for (std::size_t first = 0; first < ids.size(); first += rows_per_statement) {
-    const std::size_t size = std::min(rows_per_statement, ids.size() - first);
-    if (access_ == Access::write) get_cached(ids.subspan(first, size), found.subspan(first, size));
-    get_missing(ids.subspan(first, size), found.subspan(first, size));
+  if (access_ == Access::write) {
+    reads_.locations.reserve(reads_.locations.size() + ids.size());
+    recall(ids, found);
+  }
+  std::vector<std::size_t> asked;
+  for (std::size_t at = 0; at < ids.size(); ++at) {
+    if (found[at].record) continue;
+    if (may_presume_absent(ids[at].kind)) {
+      reads_.absent.insert(ids[at]);
+    } else {
+      asked.push_back(at);
+    }
+  }
+
+  constexpr std::size_t statements_per_round_trip = 16;
+  for (std::span<const std::size_t> rest{asked}; !rest.empty();) {
+    const std::size_t count = std::min(rest.size(), rows_per_statement);
+    post_get(ids, found, rest.first(count));
+    rest = rest.subspan(count);
+    if (rest.empty() || connection().posted() >= statements_per_round_trip) connection().finish();
+  }
+
+  for (const std::size_t at : asked) {
+    if (ids[at].kind != RecordKind::pause) continue;
+    has_seen_pause_ = has_seen_pause_ || found[at].record;
+    database_.nothing_is_paused() = !has_seen_pause_;
   }
 }
 
 std::vector<StoredRecord> PostgresTransaction::scan(const Scan& scan) {
-  const Rows rows = run(scan_statement(scan));
+  const Rows rows = run(scan_statement(scan, start_.format));
   std::vector<StoredRecord> records;
   records.reserve(static_cast<std::size_t>(rows.size()));
   for (int row = 0; row < rows.size(); ++row) records.push_back(read_found(rows, row));
@@ -137,7 +169,10 @@ std::vector<StoredRecord> PostgresTransaction::scan(const Scan& scan) {
 std::uint64_t PostgresTransaction::count(RecordKind kind) {
   if (kind == RecordKind::job) return run(Statement{"SELECT sum(jobs)::bigint FROM tallies"}).number(0, 0);
   if (kind == RecordKind::trigger) return run(Statement{"SELECT sum(triggers)::bigint FROM tallies"}).number(0, 0);
-  return run(Statement{"SELECT count(*) FROM records WHERE kind = $1::bigint", kind}).number(0, 0);
+  const std::string_view none;
+  return run(Statement{"SELECT count(*) FROM records WHERE " + KeyRange{start_.format}.condition, kind, none, none,
+                       to_bigint(kind) + 1, none})
+      .number(0, 0);
 }
 
 DueWork PostgresTransaction::due(const DueQuery& query) {
@@ -151,6 +186,8 @@ DueWork PostgresTransaction::due(const DueQuery& query) {
   const Rows rows = run(Statement{"SELECT * FROM due_records($1, $2, $3, $4, $5, $6)", tag_of(query.gate), types,
                                   query.now, limit, claims, database_.settings().stall_limit()});
   work.records.reserve(static_cast<std::size_t>(rows.size()));
+  // Their jobs come next.
+  if (claims) reads_.locations.reserve(reads_.locations.size() + 2 * work.records.capacity());
   for (int row = 0; row < rows.size(); ++row) {
     if (rows.is_null(row, 0)) {
       work.next = rows.time(row, 3);
@@ -208,10 +245,18 @@ void PostgresTransaction::commit(Batch& batch) {
   // sooner.
   constexpr Milliseconds lock_wait_with_claims{100};
   const Milliseconds stall = database_.settings().stall_limit();
+  connection();
   Writer writer{database_, loan_};
-  writer.write(batch, locations_, {std::min(claims_ > 0 ? lock_wait_with_claims : stall, stall / 5), stall});
+  if (fills_cache()) writer.fill_cache(std::move(to_cache_));
+  writer.write(batch, reads_, {std::min(claims_ > 0 ? lock_wait_with_claims : stall, stall / 5), stall});
   writer.commit(batch.hint);
-  if (fills_cache()) writer.fill_cache();
+}
+
+void PostgresTransaction::confirm() {
+  connection();
+  Writer writer{database_, loan_};
+  if (!reads_.absent.empty() || !reads_.recalled.empty()) writer.write({}, reads_, {});
+  writer.flush();
 }
 
 void PostgresTransaction::require_new(const Batch& batch) {
@@ -233,7 +278,7 @@ void PostgresTransaction::load(const std::function<bool(Batch&)>& next) {
   Writer writer{database_, loan_};
   for (Batch batch; next(batch); batch = {}) {
     require_new(batch);
-    writer.write(batch, locations_, {});
+    writer.write(batch, reads_, {});
     writer.flush();
   }
   writer.commit(Hint{});

@@ -8,7 +8,7 @@ namespace tickwork::postgres {
 /// its other reads checked when it commits.
 class PostgresTransaction final : public Transaction {
  public:
-  PostgresTransaction(Database& database, Access access);
+  PostgresTransaction(Database& database, Access access, std::optional<Guess> guess = {});
 
   std::optional<TimePoint> store_time() override { return start_.time; }
   void get(std::span<const RecordId> ids, std::span<StoredRecord> found) override;
@@ -19,30 +19,39 @@ class PostgresTransaction final : public Transaction {
   std::vector<RunRecord> history(const HistoryQuery& query) override;
   std::uint64_t take_ids(std::size_t count) override;
   void commit(Batch& batch) override;
+  void confirm() override;
 
   /// As JobStore::load, in place of a commit.
   void load(const std::function<bool(Batch&)>& next);
 
  private:
-  Rows run(Statement statement) { return loan_.connection().run(std::move(statement)); }
+  /// With the transaction's beginning sent, or at least posted.
+  Connection& connection();
+  Rows run(const Statement& statement) { return connection().run(statement); }
   /// From the version, location, definition and state that start at `column`.
   StoredRecord read_record(const RecordId& id, const Rows& rows, int row, int column);
   /// From the columns of a found_record.
   StoredRecord read_found(const Rows& rows, int row);
-  /// Fills in what the cache has and the server confirms.
-  void get_cached(std::span<const RecordId> ids, std::span<StoredRecord> found);
-  /// Fills in the rest.
-  void get_missing(std::span<const RecordId> ids, std::span<StoredRecord> found);
-  /// For a small claim, the cache would cost a round trip and save little.
+  /// Fills in what the cache has, if the transaction may guess.
+  void recall(std::span<const RecordId> ids, std::span<StoredRecord> found);
+  bool may_presume_absent(RecordKind kind) const;
+  /// Has the next round trip fill in those at the indexes `asked`.
+  void post_get(std::span<const RecordId> ids, std::span<StoredRecord> found, std::span<const std::size_t> asked);
+  /// A small claim has little to save, and its runs may last until the guesses are stale.
   bool fills_cache() const { return claims_ >= 32; }
   void require_new(const Batch& batch);
 
   Database& database_;
   Access access_;
+  std::optional<Guess> guess_;
   Pool::Loan loan_;
-  Database::Start start_;
-  Locations locations_;
+  Database::Start start_{};
+  bool has_begun_ = true;
+  Reads reads_;
+  bool has_seen_pause_ = false;
   std::size_t claims_ = 0;
+  /// What a large claim has read, for the cache.
+  std::vector<ClaimCache::Entry> to_cache_;
 };
 
 }  // namespace tickwork::postgres

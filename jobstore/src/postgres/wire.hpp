@@ -21,6 +21,10 @@ std::string_view big_endian(Number& number) {
   return {reinterpret_cast<const char*>(&number), sizeof number};
 }
 
+/// A large read or write is cut into statements of this many rows, so that the server works on one while the client
+/// encodes or decodes another.
+inline constexpr std::size_t rows_per_statement = 1024;
+
 /// Every number crosses the wire as a bigint.
 constexpr std::int64_t to_bigint(std::int64_t number) { return number; }
 constexpr std::int64_t to_bigint(std::uint64_t number) {
@@ -33,6 +37,17 @@ constexpr std::int64_t to_bigint(Outcome outcome) { return static_cast<std::int6
 
 template <class Value>
 concept Bigint = requires(Value value) { to_bigint(value); };
+
+/// A row's ctid, as a number that sorts the same way.
+enum class Location : std::uint64_t {};
+inline constexpr std::size_t location_size = 6;
+
+/// For an integer of any width that is not negative, and for a bigint that is.
+inline std::uint64_t number_in(std::string_view bytes) {
+  std::uint64_t value = 0;
+  for (const char byte : bytes) value = value << 8U | static_cast<unsigned char>(byte);
+  return value;
+}
 
 /// A parameter that is a one-dimensional array.
 class Array {
@@ -47,14 +62,19 @@ class Array {
     std::int64_t number = to_bigint(value);
     add(big_endian(number));
   }
+  void add(Location location) {
+    auto number = static_cast<std::uint64_t>(location);
+    add(big_endian(number).substr(sizeof number - location_size));
+  }
   void add(std::nullopt_t) { add_length(-1); }
 
   std::size_t bytes() const { return bytes_.size(); }
 
-  /// From an array that the server sent, with no nulls and with elements of one size.
-  static std::string_view element(std::string_view array, std::size_t index, std::size_t size) {
+  /// From an array of them that the server sent.
+  static Location location_in(std::string_view array, std::size_t index) {
     constexpr std::size_t length_size = 4;
-    return array.substr(header_size + index * (length_size + size) + length_size, size);
+    return Location{
+        number_in(array.substr(header_size + index * (length_size + location_size) + length_size, location_size))};
   }
 
   /// Leaves it empty.

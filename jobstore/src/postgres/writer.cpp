@@ -3,19 +3,21 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <tickwork/records.hpp>
 
 #include "postgres/listener.hpp"
 
 namespace tickwork::postgres {
 namespace {
 
-constexpr std::size_t bytes_per_round_trip = std::size_t{4} << 20U;
+constexpr std::size_t bytes_per_statement = std::size_t{512} << 10U;
+constexpr std::size_t bytes_per_round_trip = std::size_t{8} << 20U;
 
 /// Calls `add_row`, which returns the bytes so far, for as many items as suit one statement. Returns how many.
 template <class Item>
 std::size_t fill_statement(std::span<Item> items, const auto& add_row) {
   std::size_t rows = 0;
-  for (std::size_t bytes = 0; rows < std::min(items.size(), rows_per_statement) && bytes < bytes_per_round_trip;) {
+  for (std::size_t bytes = 0; rows < std::min(items.size(), rows_per_statement) && bytes < bytes_per_statement;) {
     bytes = add_row(items[rows++]);
   }
   return rows;
@@ -26,12 +28,12 @@ void in_statements(const std::vector<Item>& items, const auto& write_some) {
   for (std::span rest{items}; !rest.empty();) rest = rest.subspan(write_some(rest));
 }
 
-/// Which state of a record a change replaces.
-struct TargetColumns {
-  void add(const Change& change, const Locations& known) {
-    const Location& location = known.at(change.id);
-    locations.add(std::string_view{location.data(), location.size()});
-    versions.add(change.before.version);
+struct RowColumns {
+  explicit RowColumns(std::span<const RowState> rows) {
+    for (const RowState& row : rows) {
+      locations.add(row.location);
+      versions.add(row.version);
+    }
   }
 
   Array locations{Type::tid};
@@ -71,105 +73,135 @@ struct ContentColumns {
   Array states{Type::bytea};
 };
 
-std::int64_t count_of(RecordKind kind, std::span<const Change* const> changes) {
-  return std::ranges::count(changes, kind, [](const Change* change) { return change->id.kind; });
-}
-
 bool only_checks(const Change& change) { return change.after == change.before.record; }
+
+/// How many more records of a kind there are after the batch.
+std::int64_t growth_of(RecordKind kind, const Batch& batch) {
+  std::int64_t growth = 0;
+  for (const Change& change : batch.changes) {
+    if (change.id.kind == kind) growth += (change.after ? 1 : 0) - (change.before.record ? 1 : 0);
+  }
+  return growth;
+}
 
 }  // namespace
 
+bool is_worth_caching(const Record& record) {
+  if (record.is_damaged()) return false;
+  if (record.kind() == RecordKind::job) return static_cast<const JobRecord&>(record).triggers == 1;
+  if (record.kind() == RecordKind::trigger) return !static_cast<const TriggerRecord&>(record).firings.empty();
+  return record.kind() == RecordKind::firing && record.owner();
+}
+
+void Writer::fill_cache(std::vector<ClaimCache::Entry> entries) {
+  fills_cache_ = true;
+  add(Statement{"SELECT row_layout()"}, [this, entries = std::move(entries)](const Rows& rows) mutable {
+    layout_ = rows.number(0, 0);
+    database_.cache().put(layout_, entries);
+  });
+}
+
 /// An absent record has no row to lock, so checks and changes exclude each other by advisory locks, which one side
-/// shares. Pauses are checked all the time and seldom changed; for all other kinds it is the reverse.
-void Writer::guard(const Batch& batch, Patience patience) {
+/// shares. Pauses are checked all the time and seldom changed; for all other kinds it is the reverse. A guess needs no
+/// lock, since it only stands for a read.
+void Writer::open(const Batch& batch, Reads& reads, Patience patience) {
   enum class Need : std::uint8_t { none, shared, exclusive };
   std::array<Need, 2> needs{};
+  KeyColumns checked;
+  Array versions{Type::bigint};
+  const auto check = [&](const RecordId& id, Version version) {
+    checked.add(id);
+    versions.add(version);
+  };
   for (const Change& change : batch.changes) {
     const bool is_pause = change.id.kind == RecordKind::pause;
     Need& need = needs.at(is_pause ? 1 : 0);
     need = std::max(need, only_checks(change) == is_pause ? Need::shared : Need::exclusive);
+    if (only_checks(change)) check(change.id, change.before.version);
+    if (!change.before.record) reads.absent.erase(change.id);
   }
+  for (const RecordId& id : std::exchange(reads.absent, {})) check(id, 0);
+
   Array shared{Type::bigint};
   Array exclusive{Type::bigint};
   for (std::uint64_t lock = 0; lock < needs.size(); ++lock) {
     if (needs.at(lock) != Need::none) (needs.at(lock) == Need::shared ? shared : exclusive).add(lock);
   }
-  add(Statement{"SELECT guard_commit($1, $2, $3, $4)", shared, exclusive, patience.lock, patience.stall});
+  add(Statement{"SELECT open_commit($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)", shared, exclusive, patience.lock,
+                patience.stall, checked.kinds, checked.groups, checked.names, versions,
+                growth_of(RecordKind::job, batch), growth_of(RecordKind::trigger, batch)});
 }
 
-void Writer::write(const Batch& batch, const Locations& locations, Patience patience) {
-  std::vector<const Change*> checks;
-  std::vector<const Change*> removals;
-  std::vector<const Change*> updates;
-  std::vector<const Change*> insertions;
+void Writer::write(const Batch& batch, Reads& reads, Patience patience) {
+  std::vector<RowState> removals;
+  std::vector<const Record*> insertions;
   for (const Change& change : batch.changes) {
-    auto& of_present = change.after ? updates : removals;
-    (only_checks(change) ? checks : change.before.record ? of_present : insertions).push_back(&change);
-  }
-  // One order on all nodes makes deadlocks rare, and this one is also the index's.
-  for (auto* changes : {&removals, &updates, &insertions}) {
-    std::ranges::sort(*changes, {}, [](const Change* change) { return std::tie(change->id.kind, change->id.key); });
+    if (only_checks(change)) continue;
+    if (change.before.record) removals.push_back({reads.locations.at(change.id), change.before.version});
+    if (change.after) insertions.push_back(change.after.get());
   }
 
-  guard(batch, patience);
-  in_statements(checks, [&](Changes rest) { return check(rest); });
-  in_statements(updates, [&](Changes rest) { return update(rest, locations); });
-  in_statements(removals, [&](Changes rest) { return remove(rest, locations); });
-  in_statements(insertions, [&](Changes rest) { return insert(rest); });
+  open(batch, reads, patience);
+  // One order on all nodes makes deadlocks rare, and these two are also the table's and the index's.
+  std::ranges::sort(removals);
+  in_statements(removals, [&](std::span<const RowState> rest) { return remove(rest); });
+  check_recalled(reads, removals);
+  std::ranges::sort(insertions, [](const Record* one, const Record* other) {
+    return one->kind() != other->kind() ? one->kind() < other->kind() : one->key() < other->key();
+  });
+  in_statements(insertions, [&](std::span<const Record* const> rest) { return insert(rest); });
   in_statements(batch.runs, [&](std::span<const RunRecord> rest) { return append(rest, batch.history_limit); });
   if (batch.id_floor != 0) add(Statement{"SELECT raise_ids($1)", batch.id_floor});
 }
 
-std::size_t Writer::check(Changes changes) {
-  KeyColumns keys;
-  Array versions{Type::bigint};
-  const std::size_t rows = fill_statement(changes, [&](const Change* change) {
-    keys.add(change->id);
-    versions.add(change->before.version);
-    return keys.names.bytes();
-  });
-  add(Statement{"SELECT check_records($1, $2, $3, $4)", keys.kinds, keys.groups, keys.names, versions});
-  return rows;
+void Writer::check_recalled(Reads& reads, std::span<const RowState> removed) {
+  std::vector<RowState> recalled = std::exchange(reads.recalled, {});
+  if (recalled.empty()) return;
+  std::ranges::sort(recalled);
+  recalled.erase(std::ranges::unique(recalled).begin(), recalled.end());
+  std::vector<RowState> kept;
+  std::ranges::set_difference(recalled, removed, std::back_inserter(kept));
+  RowColumns columns{kept};
+  add(Statement{"SELECT check_rows($1, $2, $3)", columns.locations, columns.versions, reads.recalled_layout});
 }
 
-std::size_t Writer::remove(Changes changes, const Locations& locations) {
-  TargetColumns targets;
-  const std::size_t rows = fill_statement(changes, [&](const Change* change) {
-    targets.add(*change, locations);
-    return targets.locations.bytes();
-  });
-  add(Statement{"SELECT delete_records($1, $2, $3, $4)", targets.locations, targets.versions,
-                count_of(RecordKind::job, changes.first(rows)), count_of(RecordKind::trigger, changes.first(rows))});
-  return rows;
+std::size_t Writer::remove(std::span<const RowState> rows) {
+  rows = rows.first(std::min(rows.size(), 4 * rows_per_statement));
+  RowColumns columns{rows};
+  add(Statement{"SELECT delete_rows($1, $2)", columns.locations, columns.versions});
+  return rows.size();
 }
 
-std::size_t Writer::update(Changes changes, const Locations& locations) {
-  TargetColumns targets;
-  ContentColumns content;
-  const std::size_t rows = fill_statement(changes, [&](const Change* change) {
-    targets.add(*change, locations);
-    return content.add(*change->after, loan_.codec());
-  });
-  add(Statement{"SELECT * FROM update_records($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)", targets.locations,
-                targets.versions, content.dues, content.ranks, content.gates, content.types, content.owners,
-                content.calendars, content.definitions, content.states});
-  note_written(changes.first(rows), content.bytes);
-  return rows;
-}
-
-std::size_t Writer::insert(Changes changes) {
+std::size_t Writer::insert(std::span<const Record* const> records) {
   KeyColumns keys;
   ContentColumns content;
-  const std::size_t rows = fill_statement(changes, [&](const Change* change) {
-    keys.add(change->id);
-    return content.add(*change->after, loan_.codec());
+  const std::size_t count = fill_statement(records, [&](const Record* record) {
+    keys.add({record->kind(), record->key()});
+    return content.add(*record, loan_.codec());
   });
-  add(Statement{"SELECT * FROM insert_records($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)", keys.kinds,
-                keys.groups, keys.names, content.dues, content.ranks, content.gates, content.types, content.owners,
-                content.calendars, content.definitions, content.states, count_of(RecordKind::job, changes.first(rows)),
-                count_of(RecordKind::trigger, changes.first(rows))});
-  note_written(changes.first(rows), content.bytes);
-  return rows;
+  Connection::OnRows on_rows;
+  if (fills_cache_) {
+    on_rows = [this, inserted = std::vector(records.data(), records.data() + count),
+               bytes_each = content.bytes / count](const Rows& rows) { cache_inserted(inserted, bytes_each, rows); };
+  }
+  add(Statement{"SELECT * FROM insert_rows($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)", keys.kinds, keys.groups,
+                keys.names, content.dues, content.ranks, content.gates, content.types, content.owners,
+                content.calendars, content.definitions, content.states},
+      std::move(on_rows));
+  return count;
+}
+
+/// This does not wait for the commit. If that fails, the entries are wrong guesses, and no worse.
+void Writer::cache_inserted(std::span<const Record* const> records, std::size_t bytes_each, const Rows& rows) {
+  const Version version = rows.number(0, 0);
+  const std::string_view locations = rows.bytes(0, 1);
+  std::vector<ClaimCache::Entry> entries;
+  entries.reserve(records.size());
+  for (std::size_t i = 0; i < records.size(); ++i) {
+    if (!is_worth_caching(*records[i])) continue;
+    entries.push_back({{Ref<const Record>{records[i]}, version}, Array::location_in(locations, i), bytes_each});
+  }
+  database_.cache().put(layout_, entries);
 }
 
 std::size_t Writer::append(std::span<const RunRecord> runs, std::size_t history_limit) {
@@ -191,47 +223,30 @@ std::size_t Writer::append(std::span<const RunRecord> runs, std::size_t history_
   return rows;
 }
 
-void Writer::add(Statement statement) {
-  constexpr std::size_t statements_per_round_trip = 8;
-  if (unsent_bytes_ >= bytes_per_round_trip || unsent_.size() >= statements_per_round_trip) flush();
-  for (const Parameter& parameter : statement.parameters)
-    unsent_bytes_ += parameter.bytes ? parameter.bytes->size() : 0;
-  unsent_.push_back(std::move(statement));
-}
-
-void Writer::note_written(Changes changes, std::size_t bytes) {
-  written_.push_back({unsent_.size() - 1, {changes.begin(), changes.end()}, bytes});
-}
-
-void Writer::fill_cache() {
-  for (const auto& [statement, changes, bytes] : written_) {
-    const Rows& rows = reply_.results.at(statement);
-    for (std::size_t i = 0; i < changes.size(); ++i) {
-      ClaimCache::Entry entry{{changes[i]->after, rows.number(0, 0)}, {}, bytes / changes.size()};
-      Array::element(rows.bytes(0, 1), i, sizeof(Location)).copy(entry.location.data(), sizeof(Location));
-      loan_.cache().put(changes[i]->id, std::move(entry));
-    }
-  }
+void Writer::add(const Statement& statement, Connection::OnRows on_rows) {
+  if (posted_bytes_ >= bytes_per_round_trip) flush();
+  posted_bytes_ += statement.bytes();
+  loan_.connection().post(statement, std::move(on_rows));
 }
 
 void Writer::flush() {
-  if (!unsent_.empty()) loan_.connection().run(std::exchange(unsent_, {}));
-  unsent_bytes_ = 0;
-  written_.clear();
+  if (loan_.connection().posted() > 0) loan_.connection().finish();
+  posted_bytes_ = 0;
 }
 
 void Writer::commit(const std::optional<Hint>& hint) {
   const Settings& settings = database_.settings();
-  const std::size_t steps_before = unsent_.size();
-  unsent_.emplace_back("COMMIT");
+  Connection& connection = loan_.connection();
+  const std::size_t steps_before = connection.posted();
+  connection.post(Statement{"COMMIT"});
   // Apart from the commit, because the server makes all transactions that notify wait for each other's fsync.
-  if (hint) unsent_.emplace_back("SELECT pg_notify($1, $2)", database_.channel(), to_payload(*hint));
+  if (hint) connection.post(Statement{"SELECT pg_notify($1, $2)", database_.channel(), to_payload(*hint)});
 
-  reply_ = loan_.connection().try_run(std::exchange(unsent_, {}), settings.timeout);
-  if (reply_.results.size() > steps_before) return;
-  if (reply_.results.size() < steps_before && !reply_.failure->is_silence()) reply_.failure->raise(settings.name);
+  const Reply reply = connection.try_finish(settings.timeout);
+  if (reply.results.size() > steps_before) return;
+  if (reply.results.size() < steps_before && !reply.failure->is_silence()) reply.failure->raise(settings.name);
   throw OutcomeUnknown{
-      fmt::format("{}: the change may or may not have been stored: {}", settings.name, reply_.failure->message)};
+      fmt::format("{}: the change may or may not have been stored: {}", settings.name, reply.failure->message)};
 }
 
 }  // namespace tickwork::postgres

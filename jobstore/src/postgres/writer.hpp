@@ -1,13 +1,24 @@
 #pragma once
 
+#include <absl/container/flat_hash_set.h>
+
 #include "postgres/database.hpp"
 
 namespace tickwork::postgres {
 
-/// The most rows in one statement, so that each has its own deadline however large the whole is.
-inline constexpr std::size_t rows_per_statement = 8192;
+/// What a write transaction has been told, and on what grounds.
+struct Reads {
+  /// Of every record that it was given.
+  Locations locations;
 
-/// Turns batches into a few set-based statements, and sends as many as it can along with the COMMIT.
+  // Guesses, which the server has yet to check.
+  absl::flat_hash_set<RecordId, RecordIdHash> absent;
+  std::vector<RowState> recalled;
+  std::uint64_t recalled_layout = 0;
+};
+
+/// Turns batches into a few set-based statements, and sends as many as it can along with the COMMIT. A record is
+/// replaced by deleting its row and inserting another: the server does that in less time than an UPDATE with a join.
 class Writer {
  public:
   struct Patience {
@@ -19,40 +30,32 @@ class Writer {
 
   Writer(Database& database, Pool::Loan& loan) : database_{database}, loan_{loan} {}
 
-  /// `locations` has each record that is replaced or removed.
-  void write(const Batch& batch, const Locations& locations, Patience patience);
+  /// Offers these, and the records that are written from now on, to the cache.
+  void fill_cache(std::vector<ClaimCache::Entry> entries);
+  /// Also checks the guesses in `reads`. The batch must live until the next flush or commit.
+  void write(const Batch& batch, Reads& reads, Patience patience);
   void flush();
   void commit(const std::optional<Hint>& hint);
-  /// After a commit, while its batch lives: offers what it wrote to the cache.
-  void fill_cache();
 
  private:
-  using Changes = std::span<const Change* const>;
-
-  /// A statement that returns the version and the locations that it gave `changes`.
-  struct Written {
-    std::size_t statement;
-    std::vector<const Change*> changes;
-    std::size_t bytes;
-  };
-
-  void guard(const Batch& batch, Patience patience);
+  void open(const Batch& batch, Reads& reads, Patience patience);
+  void check_recalled(Reads& reads, std::span<const RowState> removed);
   // Each makes one statement of the first few, and returns how many those were.
-  std::size_t check(Changes changes);
-  std::size_t remove(Changes changes, const Locations& locations);
-  std::size_t update(Changes changes, const Locations& locations);
-  std::size_t insert(Changes changes);
+  std::size_t remove(std::span<const RowState> rows);
+  std::size_t insert(std::span<const Record* const> records);
   std::size_t append(std::span<const RunRecord> runs, std::size_t history_limit);
-  void add(Statement statement);
-  void note_written(Changes changes, std::size_t bytes);
+  void cache_inserted(std::span<const Record* const> records, std::size_t bytes_each, const Rows& rows);
+  void add(const Statement& statement, Connection::OnRows on_rows = {});
 
   Database& database_;
   Pool::Loan& loan_;
-  Statements unsent_;
-  std::size_t unsent_bytes_ = 0;
-  /// These two are of the last round trip only.
-  std::vector<Written> written_;
-  Reply reply_;
+  std::size_t posted_bytes_ = 0;
+  bool fills_cache_ = false;
+  /// Known by the time that any insertion is answered.
+  std::uint64_t layout_ = 0;
 };
+
+/// Whether ending a run will want this record, and is likely to find it unchanged.
+bool is_worth_caching(const Record& record);
 
 }  // namespace tickwork::postgres
