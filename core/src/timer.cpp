@@ -38,7 +38,9 @@ TimerHandle::TimerHandle(const TimerHandle& other) noexcept : node_{other.node_}
 }
 
 void TimerHandle::release() noexcept {
-  if (node_->owners.fetch_sub(1, std::memory_order_acq_rel) == 1) delete node_;
+  // Nobody can copy the only handle meanwhile, so the last owner spares itself the atomic write.
+  const bool is_only_owner = node_->owners.load(std::memory_order_acquire) == 1;
+  if (is_only_owner || node_->owners.fetch_sub(1, std::memory_order_acq_rel) == 1) delete node_;
 }
 
 bool TimerHandle::cancel() const { return node_ && node_->engine->cancel(*node_); }

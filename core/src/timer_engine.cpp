@@ -268,11 +268,17 @@ void TimerEngine::sleep(Alarm& alarm, Lock& lock) {
   }
 }
 
-/// In real time, so a ManualClock counts the thread as at work.
+/// Stays back for as long as the others keep up the pace of quick tasks, which a slow one ends. It waits in real time,
+/// so a ManualClock counts the thread as at work.
 void TimerEngine::stand_back(Lock& lock) {
   ++arriving_;
+  const auto quick_pace = std::max<std::int64_t>(running_, 1) * (stand_back_time / quick_task);
   lock.unlock();
-  std::this_thread::sleep_for(stand_back_time);
+  std::int64_t before = 0;
+  do {
+    before = started_runs_.load(std::memory_order_relaxed);
+    std::this_thread::sleep_for(stand_back_time);
+  } while (started_runs_.load(std::memory_order_relaxed) - before >= quick_pace);
   lock.lock();
   --arriving_;
 }
@@ -305,19 +311,20 @@ void TimerEngine::run_posted(TimerNode& node, Lock& lock, const std::exception_p
   clock_->end_work();
 }
 
-/// Returns whether the task was quick, and another thread is busy starting tasks too.
+/// Returns whether other threads started tasks meanwhile, and quickly enough to do without this one.
 bool TimerEngine::run(TimerNode& node, Lock& lock, const std::exception_ptr& refusal) {
   const InsideEngine inside{*this};
   TimerHandle self{&node};
   node.in_last_run.store(!node.repetition, std::memory_order_relaxed);
   node.state.store(TimerState::running, std::memory_order_release);
   const bool in_company = running_++ > 0;
-  const std::uint64_t number = ++started_runs_;
+  const std::int64_t number = started_runs_.load(std::memory_order_relaxed) + 1;
+  started_runs_.store(number, std::memory_order_relaxed);
   lock.unlock();
 
   const auto began = in_company ? std::chrono::steady_clock::now() : std::chrono::steady_clock::time_point{};
   const std::optional<Duration> next = take_turn(self, refusal);
-  const bool quick = in_company && std::chrono::steady_clock::now() - began < quick_task;
+  const auto took = in_company ? std::chrono::steady_clock::now() - began : std::chrono::nanoseconds{};
   if (!next) discard_contents(node);
 
   lock.lock();
@@ -336,7 +343,9 @@ bool TimerEngine::run(TimerNode& node, Lock& lock, const std::exception_ptr& ref
     lock.lock();
   }
   if (--running_ == 0 && stopping_) runs_ended_.notify_all();
-  return quick && running_ > 0 && started_runs_ != number;
+  const std::int64_t started_meanwhile = started_runs_.load(std::memory_order_relaxed) - number;
+  if (!in_company || running_ == 0 || started_meanwhile == 0) return false;
+  return took < quick_task * std::max<std::int64_t>(started_meanwhile / running_, 1);
 }
 
 /// Runs the task unless its schedule or the executor says no. Returns when it is due again.

@@ -16,7 +16,7 @@ namespace tickwork::detail {
 enum class TimeBase : std::uint8_t { steady, wall };
 
 /// One task. Each handle owns it, and so does the engine until the task is done or cancelled.
-struct TimerNode : TimeHook {
+struct TimerNode : TimeHook, Pooled {
   std::atomic<std::uint32_t> owners{2};
   /// Changes under the engine's lock, except that a run marks itself as the last.
   std::atomic<TimerState> state{TimerState::scheduled};
@@ -99,8 +99,9 @@ class TimerEngine final : public RefCounted {
   std::vector<Sleeper*> sleepers_;
   /// Threads that will look at the queues in a moment, unasked.
   std::size_t arriving_ = 0;
-  std::size_t running_ = 0;
-  std::uint64_t started_runs_ = 0;
+  std::int64_t running_ = 0;
+  /// Changes under the lock; a thread that stands back reads it without.
+  std::atomic<std::int64_t> started_runs_ = 0;
   std::size_t size_ = 0;
   bool stopping_ = false;
   std::condition_variable runs_ended_;

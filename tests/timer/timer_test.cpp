@@ -207,6 +207,22 @@ TEST(TimerOnSystemClock, EachTaskRunsOnceAndNeverEarlyOrElseIsCancelled) {
   EXPECT_EQ(runs + cancels, 3 * per_thread);
 }
 
+TEST(TimerOnSystemClock, TasksThatBlockInABurstOfQuickOnesHoldUpNoOther) {
+  constexpr int quick_between = 10'000;
+  constexpr int blockers = 9;
+  std::latch quick_ones{std::ptrdiff_t{quick_between} * (blockers + 1)};
+  Timer timer;
+  const auto due = std::chrono::steady_clock::now() + 100ms;
+  TimerHandle blocker;
+  for (int round = 0; round <= blockers; ++round) {
+    if (round > 0) blocker = timer.at(due, [&] { quick_ones.wait(); });
+    for (int i = 0; i < quick_between; ++i) timer.at(due, [&] { quick_ones.count_down(); });
+  }
+  quick_ones.wait();
+  timer.shutdown();
+  EXPECT_EQ(blocker.state(), TimerState::done);
+}
+
 TEST(TimerOnSystemClock, ShutdownWaitsForARunWhichMayItselfWaitForACancelledFuture) {
   Timer timer;
   auto never = timer.future_after(24h, [] {});
