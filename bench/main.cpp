@@ -11,7 +11,7 @@ constexpr const char* usage = R"(usage: tickwork_bench SUBJECT WORKLOAD [N] [OPT
   ram, sqlite, postgres, redis:  schedule [callers=], schedule-batch, cancel, drain [nodes=], steady [seconds=],
                                  memory, restart, operations [shape=] [part=], command [shape=] [part=quick],
                                  idle [shape=] [seconds=]
-  timer:                         schedule, cancel, drain, steady
+  timer:                         schedule, cancel, drain [keyed=0], steady, crowd
   cron:                          cron-next
   Shapes: plain, one-job, groups, types, priorities, data, cron, calendar, non-concurrent, limited, mixed, paused,
           history, listener, audit
