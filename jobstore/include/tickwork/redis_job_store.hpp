@@ -24,8 +24,8 @@ struct ExpiryBridge {
 /// Keeps schedules on a Redis server, which any number of nodes may share. See docs/redis.md.
 class RedisJobStore final : public JobStore {
  public:
-  /// A commit is one script call, during which the server serves nobody else. One that would change more records
-  /// than this is refused with an InvalidArgument. A job with its trigger is two records.
+  /// The server serves nobody else while it applies a commit. One that would change more records than this is
+  /// refused with an InvalidArgument. A job with its trigger is two records.
   static constexpr std::size_t max_changes = 500'000;
 
   /// Opens redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE][?prefix=NAME&timeout=10s]. Throws InvalidArgument for a
@@ -35,6 +35,7 @@ class RedisJobStore final : public JobStore {
 
   std::string name() const override;
   std::unique_ptr<Transaction> begin(Access access) override;
+  std::unique_ptr<Transaction> begin_guessing(Guess most) override;
   std::unique_ptr<Registration> watch(const std::function<void(const Hint&)>& on_hint) override;
   std::vector<std::string> warnings() override;
 

@@ -11,6 +11,7 @@
 #include <charconv>
 #include <system_error>
 #include <tickwork/text.hpp>
+#include <utility>
 
 namespace tickwork::redis {
 namespace {
@@ -31,7 +32,9 @@ Words& Words::add(std::string_view word) {
   char* end = std::to_chars(head.data() + 1, head.data() + head.size() - 2, word.size()).ptr;
   *end++ = '\r';
   *end++ = '\n';
-  bytes_.append(head.data(), static_cast<std::size_t>(end - head.data())).append(word).append("\r\n");
+  bytes_.append(head.data(), static_cast<std::size_t>(end - head.data())).append(word);
+  bytes_ += '\r';
+  bytes_ += '\n';
   ++size_;
   return *this;
 }
@@ -54,6 +57,14 @@ ReplyView ReplyView::operator[](std::size_t index) const {
 }
 
 Reply::Reply(redisReply* reply) : ReplyView{reply}, owned_{reply, freeReplyObject} {}
+
+std::string_view info_field(std::string_view info, std::string_view field) {
+  const std::string label = fmt::format("\n{}:", field);
+  const std::size_t at = info.find(label);
+  if (at == std::string_view::npos) return {};
+  info.remove_prefix(at + label.size());
+  return info.substr(0, info.find('\r'));
+}
 
 Connection::Connection(const Address& address) : address_{address}, context_{nullptr, redisFree} {
   const auto [seconds, micros] = std::div(address.timeout.count(), Duration::rep{Duration::period::den});
@@ -80,13 +91,14 @@ void Connection::log_in() {
 }
 
 Reply Connection::try_call(const Words& command, Duration extra_time) {
-  return exchange(std::array{&command}, extra_time);
+  post(command);
+  return take(extra_time);
 }
 
 Reply Connection::try_run(const std::string& script, const Words& arguments, Duration extra_time) {
   const auto evaluate = [&](std::string_view command, std::string_view body) {
-    const Words head{command, body, "1", address_.key("")};
-    return exchange(std::array{&head, &arguments}, extra_time);
+    post({command, body, "1", address_.key("")}, arguments);
+    return take(extra_time);
   };
   std::string& digest = digests_[&script];
   if (digest.empty()) {
@@ -107,27 +119,64 @@ Reply Connection::checked(Reply reply) {
   if (error.starts_with("NOAUTH")) throw StoreError{message("the server needs a password, and the URL has none")};
   if (!may_pass(error)) throw StoreError{message(printable(error))};
   // After a failover, a new connection to the same name may reach the new primary.
-  if (error.find("READONLY ") != std::string_view::npos) in_step_ = false;
+  if (error.find("READONLY ") != std::string_view::npos) spoil();
   throw StoreUnavailable{message(printable(error.substr(0, error.find(" script: "))))};
 }
 
-Reply Connection::exchange(std::span<const Words* const> parts, Duration extra_time) {
-  const Deadline deadline = std::chrono::steady_clock::now() + address_.timeout + extra_time;
-  in_step_ = false;
-  send(parts, deadline);
-  std::optional<Reply> reply = receive(deadline);
+void Connection::post(const Words& command, const Words& more_arguments) {
+  ++awaited_;
+  write(fmt::format("*{}\r\n", command.size() + more_arguments.size()));
+  write(command.bytes());
+  write(more_arguments.bytes());
+}
+
+void Connection::post_script(const std::string& script, const Words& arguments) {
+  post({"EVAL", script, "1", address_.key("")}, arguments);
+}
+
+void Connection::post_aside(const Words& command) {
+  post(command);
+  ++awaited_asides_;
+}
+
+Reply Connection::take(Duration extra_time) {
+  receive_asides();
+  return next_reply(extra_time);
+}
+
+std::vector<Reply> Connection::take_asides() {
+  receive_asides();
+  return std::exchange(asides_, {});
+}
+
+void Connection::receive_asides() {
+  for (; awaited_asides_ > 0; --awaited_asides_) asides_.push_back(next_reply({}));
+}
+
+Reply Connection::next_reply(Duration extra_time) {
+  flush();
+  std::optional<Reply> reply = receive(std::chrono::steady_clock::now() + address_.timeout + extra_time);
   if (!reply) throw NoAnswer{message("no answer within " + format_duration(address_.timeout + extra_time))};
-  in_step_ = true;
+  --awaited_;
   return std::move(*reply);
 }
 
-void Connection::send(std::span<const Words* const> parts, Deadline deadline) {
-  std::size_t words = 0;
-  for (const Words* part : parts) words += part->size();
-  std::string whole = fmt::format("*{}\r\n", words);
-  for (const Words* part : parts) whole += part->bytes();
+void Connection::write(std::string_view bytes) {
+  constexpr std::size_t most_unsent = std::size_t{32} * 1024;
+  if (unsent_.size() + bytes.size() > most_unsent) flush();
+  if (bytes.size() > most_unsent) return send(bytes);
+  unsent_ += bytes;
+}
 
-  for (std::string_view rest = whole; !rest.empty();) {
+void Connection::flush() {
+  send(unsent_);
+  unsent_.clear();
+}
+
+void Connection::send(std::string_view bytes) {
+  // A megabyte takes the server some milliseconds to read.
+  const Deadline deadline = std::chrono::steady_clock::now() + address_.timeout + Duration{bytes.size() / 4};
+  for (std::string_view rest = bytes; !rest.empty();) {
     const ssize_t sent = ::send(context_->fd, rest.data(), rest.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
     if (sent >= 0) {
       rest.remove_prefix(static_cast<std::size_t>(sent));
@@ -157,7 +206,9 @@ std::optional<Reply> Connection::receive(Deadline deadline) {
 
 void Connection::interrupt() { ::shutdown(context_->fd, SHUT_RDWR); }
 
-bool Connection::is_usable() const { return in_step_ && process_ == ::getpid() && !wait_for(POLLIN, {}); }
+bool Connection::is_usable() const {
+  return !is_spoilt_ && awaited_ == 0 && process_ == ::getpid() && !wait_for(POLLIN, {});
+}
 
 bool Connection::wait_for(short events, Deadline deadline) const {
   for (;;) {

@@ -2,17 +2,19 @@
 
 #include <unistd.h>
 
+#include <array>
+#include <charconv>
 #include <chrono>
 #include <concepts>
 #include <cstdint>
 #include <initializer_list>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <tickwork/error.hpp>
 #include <unordered_map>
+#include <vector>
 
 #include "address.hpp"
 
@@ -32,7 +34,10 @@ class Words {
   }
 
   Words& add(std::string_view word);
-  Words& add(std::integral auto number) { return add(std::to_string(number)); }
+  Words& add(std::integral auto number) {
+    std::array<char, 24> digits;
+    return add({digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr});
+  }
   Words& append(const Words& more);
 
   std::size_t size() const { return size_; }
@@ -68,6 +73,9 @@ class Reply : public ReplyView {
   std::unique_ptr<redisReply, void (*)(void*)> owned_;
 };
 
+/// One value from the reply to INFO, which hosted servers allow where they block CONFIG.
+std::string_view info_field(std::string_view info, std::string_view field);
+
 /// A whole command was sent and no answer came, so it may have been carried out.
 class NoAnswer : public StoreUnavailable {
  public:
@@ -90,26 +98,48 @@ class Connection {
   Reply run(const std::string& script, const Words& arguments) { return checked(try_run(script, arguments)); }
   Reply checked(Reply reply);
 
+  /// Adds a command to the pipeline. It is sent by the next take() or flush() at the latest.
+  void post(const Words& command, const Words& more_arguments = {});
+  /// The same for one of scripts.hpp, whose text goes with it, so that it cannot be missing.
+  void post_script(const std::string& script, const Words& arguments);
+  /// The reply to the oldest command in the pipeline, error or not.
+  Reply take(Duration extra_time = {});
+  void flush();
+
+  /// Puts a command in front of whatever comes next, to share its round trip. The pipeline must hold only such.
+  void post_aside(const Words& command);
+  /// The replies to those, in order.
+  std::vector<Reply> take_asides();
+
   /// For subscribers, whose replies do not come in step with their commands.
-  void send(std::span<const Words* const> parts, Deadline deadline);
   /// Nothing if the deadline passes first.
   std::optional<Reply> receive(Deadline deadline);
   /// From any thread: makes a wait on this connection fail at once.
   void interrupt();
 
-  /// Whether its last exchange was complete, and the server has not closed it since. Never in a forked child.
+  /// Makes it unusable from now on.
+  void spoil() { is_spoilt_ = true; }
+  /// Whether every command has had its reply, and the server has not closed it since. Never in a forked child.
   bool is_usable() const;
 
  private:
   void log_in();
-  Reply exchange(std::span<const Words* const> parts, Duration extra_time);
+  void write(std::string_view bytes);
+  void send(std::string_view bytes);
+  Reply next_reply(Duration extra_time);
+  void receive_asides();
   bool wait_for(short events, Deadline deadline) const;
   std::string message(std::string_view what) const;
 
   const Address& address_;
   std::unique_ptr<redisContext, void (*)(redisContext*)> context_;
   pid_t process_ = ::getpid();
-  bool in_step_ = true;
+  bool is_spoilt_ = false;
+  std::string unsent_;
+  /// The commands that have had no reply yet, and how many of them were posted aside.
+  std::size_t awaited_ = 0;
+  std::size_t awaited_asides_ = 0;
+  std::vector<Reply> asides_;
   std::unordered_map<const std::string*, std::string> digests_;
 };
 

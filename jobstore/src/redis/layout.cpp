@@ -1,6 +1,6 @@
 #include "layout.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -61,16 +61,20 @@ RecordKey parse_key(std::string_view text) {
   return has_escapes ? RecordKey{unescaped(text), unescaped(group)} : RecordKey{text, group};
 }
 
-std::string lane_of(const RecordKey& gate, const RecordKey& type) {
-  std::string lane = key_text(gate) + '\t';
-  append_key(lane, type);
-  return lane;
+void append_lane(std::string& out, const RecordKey& gate, const RecordKey& type) {
+  append_key(out, gate);
+  out += '\t';
+  append_key(out, type);
+}
+
+void append_time(std::string& out, TimePoint time) {
+  const fmt::format_int digits{(std::clamp(time, earliest_time, latest_time) - earliest_time).count()};
+  out.append(time_digits - digits.size(), '0').append(digits.data(), digits.size());
 }
 
 std::string time_text(TimePoint time) {
-  std::string text(time_digits, '0');
-  auto micros = (std::clamp(time, earliest_time, latest_time) - earliest_time).count();
-  for (auto digit = text.rbegin(); micros > 0; ++digit, micros /= 10) *digit = static_cast<char>('0' + micros % 10);
+  std::string text;
+  append_time(text, time);
   return text;
 }
 
@@ -88,18 +92,24 @@ std::int64_t score_of(TimePoint time) {
 
 std::string version_text(Version version) { return fmt::format("{:0{}x}", version, version_digits); }
 
-Listing::Listing(const Record& record) {
-  if (const auto place = record.place()) {
-    queue = lane_of(place->gate, place->type) + '\t' + std::to_string(place->priority);
-    time = time_text(place->due);
+void Listing::assign(const Record* record) {
+  for (std::string* part : {&queue, &time, &owner, &calendar}) part->clear();
+  if (!record) return;
+  if (const auto place = record->place()) {
+    append_lane(queue, place->gate, place->type);
+    queue += '\t';
+    queue += fmt::format_int{place->priority}.c_str();
+    append_time(time, place->due);
+    score = score_of(place->due);
   }
-  if (const RecordKey key = record.owner()) append_key(owner, key);
-  if (const RecordKey key = record.calendar()) append_key(calendar, key);
+  if (const RecordKey key = record->owner()) append_key(owner, key);
+  if (const RecordKey key = record->calendar()) append_key(calendar, key);
 }
 
 StoredValue::StoredValue(std::string_view value) {
   const std::string_view digits = take_until(value, '\n').value_or("");
-  if (digits.size() != version_digits || digits.find_first_not_of("0123456789abcdef") != std::string_view::npos) return;
+  const auto is_digit = [](char c) { return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'f'); };
+  if (digits.size() != version_digits || !std::ranges::all_of(digits, is_digit)) return;
   version = parse_number<Version>(digits, 16).value();
   const std::string_view lines = value;
   for (int line = 0; line < 4; ++line) {

@@ -28,11 +28,12 @@ std::string key_text(const RecordKey& key);
 RecordKey parse_key(std::string_view text);
 
 /// The queues of one gate and type make up a lane. A queue's name is its lane's, a tab and its priority.
-std::string lane_of(const RecordKey& gate, const RecordKey& type);
+void append_lane(std::string& out, const RecordKey& gate, const RecordKey& type);
 
 /// A queue's members start with their exact time, in digits that sort as times do, then T or F for their kind. The
 /// score is the time too, but rounded down where a double cannot hold it: before 1685 and after 2255.
 inline constexpr std::size_t time_digits = 18;
+void append_time(std::string& out, TimePoint time);
 std::string time_text(TimePoint time);
 std::optional<TimePoint> parse_time_text(std::string_view member);
 std::int64_t score_of(TimePoint time);
@@ -46,13 +47,15 @@ inline constexpr Version unreadable_version = UINT64_MAX;
 
 /// Where the indexes list a record. Each is empty if it is not in that index.
 struct Listing {
-  Listing() = default;
-  explicit Listing(const Record& record);
+  /// Of `record`, which may be null. It keeps the strings' memory.
+  void assign(const Record* record);
 
   std::string queue;
   std::string time;
   std::string owner;
   std::string calendar;
+  /// Of `time`. Only assign() sets it.
+  std::int64_t score = 0;
 };
 
 /// A record's value is seven lines: its version, its listing and the codec's two texts. The listing is there so that

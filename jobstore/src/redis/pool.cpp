@@ -20,19 +20,17 @@ Version Session::take_version() {
   return next_version_++;
 }
 
-Pool::Loan::Loan(Pool& pool) : pool_{pool}, deadline_{std::chrono::steady_clock::now() + pool.address_.timeout} {
+Pool::Loan::Loan(Pool& pool) : pool_{pool} {
   std::unique_lock lock{pool_.mutex_};
   pool_.idle_.reserve(most_sessions);
-  if (!pool_.returned_.wait_until(lock, deadline_, [&] { return pool_.lent_ < most_sessions; })) {
+  if (!pool_.returned_.wait_for(lock, pool_.address_.timeout, [&] { return pool_.lent_ < most_sessions; })) {
     throw StoreUnavailable{pool_.address_.name + ": every connection is waiting for the server"};
   }
   ++pool_.lent_;
   if (pool_.idle_.empty()) return;
   session_ = std::move(pool_.idle_.back());
   pool_.idle_.pop_back();
-  lock.unlock();
-  was_idle_ = session_->is_usable();
-  if (!was_idle_) session_.reset();
+  session_->is_watching = false;
 }
 
 Pool::Loan::~Loan() {
@@ -43,17 +41,21 @@ Pool::Loan::~Loan() {
 }
 
 Session& Pool::Loan::session() {
-  if (!session_) session_ = std::make_unique<Session>(pool_.address_);
+  was_idle_ = session_ && session_->is_usable();
+  if (!was_idle_) {
+    session_.reset();
+    session_ = std::make_unique<Session>(pool_.address_);
+  }
   return *session_;
 }
 
-bool Pool::Loan::replace_if_stale() {
+bool Pool::Loan::drop_if_stale() {
   if (!was_idle_ || session_->is_usable()) return false;
   session_.reset();
   // Whatever cut this one off has most likely done the same to the rest.
   const std::lock_guard lock{pool_.mutex_};
   pool_.idle_.clear();
-  return std::chrono::steady_clock::now() < deadline_;
+  return true;
 }
 
 }  // namespace tickwork::redis

@@ -7,7 +7,9 @@
 #include <tickwork/record_codec.hpp>
 #include <vector>
 
+#include "claimed_records.hpp"
 #include "connection.hpp"
+#include "server_clock.hpp"
 
 namespace tickwork::redis {
 
@@ -21,15 +23,51 @@ struct Session : Connection {
   Version take_version();
 
   RecordCodec codec;
+  ServerClock clock;
+  /// Whether it has watched every table since before the first read of the transaction that holds it.
+  bool is_watching = false;
+  /// Empty, unless it has watched every table since these were read or written.
+  ClaimedRecords claimed;
+  /// The one record that every new trigger depends on, as it was last read.
+  std::optional<std::pair<RecordId, StoredRecord>> last_pause;
 
  private:
   Version next_version_ = 0;
   std::size_t versions_left_ = 0;
 };
 
-/// A few sessions, each lent for one call at a time. Thread-safe.
+/// A few sessions, each lent to one user at a time. Thread-safe.
 class Pool {
  public:
+  class Loan {
+   public:
+    explicit Loan(Pool& pool);
+    ~Loan();
+    Loan(const Loan&) = delete;
+    Loan& operator=(const Loan&) = delete;
+
+    /// A new one, if the last is no longer usable.
+    Session& session();
+
+    /// For what is harmless to do twice. An idle connection can die unnoticed, so a failure on one is not believed.
+    auto repeatable(const auto& use) {
+      const Deadline deadline = std::chrono::steady_clock::now() + pool_.address_.timeout;
+      try {
+        return use(session());
+      } catch (const StoreUnavailable&) {
+        if (!drop_if_stale() || std::chrono::steady_clock::now() >= deadline) throw;
+      }
+      return use(session());
+    }
+
+   private:
+    bool drop_if_stale();
+
+    Pool& pool_;
+    std::unique_ptr<Session> session_;
+    bool was_idle_ = false;
+  };
+
   explicit Pool(Address address) : address_{std::move(address)} {}
 
   const Address& address() const { return address_; }
@@ -40,35 +78,7 @@ class Pool {
     return use(loan.session());
   }
 
-  /// For what is harmless to do twice. An idle connection can die unnoticed, so a failure on one is not believed.
-  auto repeatable(const auto& use) {
-    Loan loan{*this};
-    try {
-      return use(loan.session());
-    } catch (const StoreUnavailable&) {
-      if (!loan.replace_if_stale()) throw;
-    }
-    return use(loan.session());
-  }
-
  private:
-  class Loan {
-   public:
-    explicit Loan(Pool& pool);
-    ~Loan();
-    Loan(const Loan&) = delete;
-    Loan& operator=(const Loan&) = delete;
-
-    Session& session();
-    bool replace_if_stale();
-
-   private:
-    Pool& pool_;
-    std::unique_ptr<Session> session_;
-    bool was_idle_ = false;
-    Deadline deadline_;
-  };
-
   static constexpr std::size_t most_sessions = 8;
 
   const Address address_;

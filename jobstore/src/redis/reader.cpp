@@ -27,10 +27,59 @@ bool is_listed_under(const Scan& scan, const Record& record) {
          scan.value == (scan.by == Scan::By::owner ? record.owner() : record.calendar());
 }
 
-bool is_queued_as(const StoredRecord& stored, std::string_view member) {
+bool is_queued_as(const StoredRecord& stored, std::optional<TimePoint> due) {
   if (!stored.record) return false;
   const auto place = stored.record->place();
-  return stored.record->is_damaged() || (place && place->due == parse_time_text(member));
+  return stored.record->is_damaged() || (place && place->due == due);
+}
+
+/// Tells whether records, which mostly come in stretches of one type, are in a query's lanes.
+class LaneFilter {
+ public:
+  explicit LaneFilter(const DueQuery& query) : query_{query} {}
+
+  bool passes(const Record& record) {
+    const auto place = record.place();
+    if (!place || place->gate != query_.gate) return false;
+    if (last_ && *last_ == place->type) return true;
+    const auto found = std::ranges::find(query_.types, place->type);
+    last_ = found == query_.types.end() ? nullptr : &*found;
+    return last_ != nullptr;
+  }
+
+ private:
+  const DueQuery& query_;
+  const RecordKey* last_ = nullptr;
+};
+
+std::string lane_lines(const DueQuery& query) {
+  std::string lines = "\n";
+  for (const RecordKey& type : query.types) {
+    append_lane(lines, query.gate, type);
+    lines += '\n';
+  }
+  return lines;
+}
+
+std::vector<std::string_view> split_lines(std::string_view text) {
+  std::vector<std::string_view> lines;
+  while (!text.empty()) {
+    lines.push_back(text.substr(0, text.find('\n')));
+    text.remove_prefix(std::min(lines.back().size() + 1, text.size()));
+  }
+  return lines;
+}
+
+/// `reply` is due_script()'s.
+std::optional<TimePoint> next_time(ReplyView reply, TimePoint now) {
+  std::optional<TimePoint> next;
+  if (const auto score = parse_number<Duration::rep>(reply[0].text())) {
+    next = std::max(TimePoint{Duration{*score}}, now + Duration{1});
+  }
+  if (reply[1].integer() == 0) return next;
+  // A hint comes when the reservation is dropped, unless its node has died.
+  constexpr Duration look_again = std::chrono::milliseconds{100};
+  return std::min(next.value_or(TimePoint::max()), now + look_again);
 }
 
 /// The members of a sorted set that a scan walks.
@@ -70,32 +119,52 @@ StoredRecord Reader::decode(Session& session, RecordKind kind, const RecordKey& 
   return {std::move(record), stored.version};
 }
 
-Listing Reader::listing_of(const Record& record) const {
-  const auto damaged = record.is_damaged() ? damaged_.find({record.kind(), record.key()}) : damaged_.end();
-  return damaged == damaged_.end() ? Listing{record} : damaged->second;
+void Reader::find_listing(const Record* record, Listing& listing) const {
+  listing.assign(record);
+  if (!record || !record->is_damaged()) return;
+  if (const auto damaged = damaged_.find({record->kind(), record->key()}); damaged != damaged_.end()) {
+    listing = damaged->second;
+  }
 }
 
-void Reader::get(Session& session, std::span<const RecordId> ids, std::span<StoredRecord> found) {
+void Reader::get_from_tables(Session& session, std::span<const RecordId> ids, std::span<StoredRecord> found) {
+  constexpr std::size_t page_size = 256;
+  constexpr std::size_t pages_ahead = record_kinds.size();
   std::array<std::vector<std::size_t>, record_kinds.size()> by_kind;
-  for (std::size_t i = 0; i < ids.size(); ++i) by_kind.at(static_cast<std::size_t>(ids[i].kind)).push_back(i);
-
-  std::string key;
-  for (const RecordKind kind : record_kinds) {
-    for (std::span rest{by_kind.at(static_cast<std::size_t>(kind))}; !rest.empty();) {
-      const auto page = rest.first(std::min(rest.size(), largest_page));
-      rest = rest.subspan(page.size());
-      Words command{"HMGET", address_.key(table_of("records", kind))};
-      for (const std::size_t i : page) {
-        key.clear();
-        append_key(key, ids[i].key);
-        command.add(key);
-      }
-      const Reply values = session.call(command);
-      for (std::size_t i = 0; i < page.size(); ++i) found[page[i]] = decode(session, kind, ids[page[i]].key, values[i]);
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    if (!found[i].record) by_kind.at(static_cast<std::size_t>(ids[i].kind)).push_back(i);
+  }
+  std::vector<std::span<const std::size_t>> pages;
+  for (std::span<const std::size_t> rest : by_kind) {
+    for (; !rest.empty(); rest = rest.subspan(pages.back().size())) {
+      pages.push_back(rest.first(std::min(rest.size(), page_size)));
     }
   }
 
-  for (const std::size_t i : by_kind.at(static_cast<std::size_t>(RecordKind::request))) {
+  std::string key;
+  const auto ask_for = [&](std::span<const std::size_t> page) {
+    Words command{"HMGET", address_.key(table_of("records", ids[page.front()].kind))};
+    for (const std::size_t i : page) {
+      key.clear();
+      append_key(key, ids[i].key);
+      command.add(key);
+    }
+    session.post(command);
+  };
+  // The server looks up the next pages while this one is decoded.
+  std::size_t asked = 0;
+  for (std::size_t taken = 0; taken < pages.size(); ++taken) {
+    for (; asked < std::min(taken + pages_ahead, pages.size()); ++asked) ask_for(pages[asked]);
+    const Reply values = session.checked(session.take());
+    std::size_t at = 0;
+    for (const std::size_t i : pages[taken]) found[i] = decode(session, ids[i].kind, ids[i].key, values[at++]);
+  }
+}
+
+void Reader::get(Session& session, std::span<const RecordId> ids, std::span<StoredRecord> found) {
+  get_from_tables(session, ids, found);
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    if (ids[i].kind != RecordKind::request) continue;
     const auto entry = found[i].record ? std::nullopt : entry_of_key(ids[i].key);
     if (!entry) continue;
     const Reply entries = ask_inbox(session, {"XRANGE", address_.key("inbox"), *entry, *entry});
@@ -175,36 +244,46 @@ std::uint64_t Reader::count(Session& session, RecordKind kind) const {
 }
 
 DueWork Reader::due(Session& session, const DueQuery& query, std::string_view token) {
-  constexpr std::size_t largest_limit = INT32_MAX;
-  Words arguments{token, time_text(query.now)};
-  arguments.add(score_of(query.now)).add(std::min(query.limit, largest_limit));
-  Words lanes;
-  for (const RecordKey& type : query.types) lanes.add(lane_of(query.gate, type));
-  const Reply reply = session.run(due_script(), arguments.append(lanes));
+  // Beyond this many, values cost more on their way through Lua than a round trip does.
+  constexpr std::size_t few = 64;
+  if (auto work = try_due(session, query, token, few)) return std::move(*work);
+  return try_due(session, query, token, INT32_MAX).value();
+}
 
-  DueWork work;
-  if (const auto score = parse_number<Duration::rep>(reply[0].text())) {
-    work.next = std::max(TimePoint{Duration{*score}}, query.now + Duration{1});
-  }
-  if (reply[1].integer() != 0) {
-    // A hint comes when the reservation is dropped, unless its node has died.
-    constexpr Duration look_again = std::chrono::milliseconds{100};
-    work.next = std::min(work.next.value_or(TimePoint::max()), query.now + look_again);
-  }
-  const ReplyView members = reply[2];
-  const ReplyView values = reply[3];
-  work.records.reserve(members.size());
-  for (std::size_t i = 0; i < members.size(); ++i) {
-    const std::string_view member = members[i].text();
+std::optional<DueWork> Reader::try_due(Session& session, const DueQuery& query, std::string_view token,
+                                       std::size_t most_values) {
+  const std::string lanes = lane_lines(query);
+  Words arguments{token, time_text(query.now)};
+  arguments.add(score_of(query.now)).add(std::min<std::size_t>(query.limit, INT32_MAX)).add(most_values);
+  const Reply reply = session.run(due_script(), arguments.add(query.types.size()).add(lanes));
+
+  const std::vector<std::string_view> members = split_lines(reply[2].text());
+  std::vector<RecordId> ids;
+  ids.reserve(members.size());
+  for (const std::string_view member : members) {
     const RecordKind kind = member.at(time_digits) == 'T' ? RecordKind::trigger : RecordKind::firing;
-    const RecordKey key = parse_key(member.substr(time_digits + 1));
-    StoredRecord stored = decode(session, kind, key, values[i]);
-    if (is_queued_as(stored, member)) {
+    ids.push_back({kind, parse_key(member.substr(time_digits + 1))});
+  }
+  DueWork work{.records = {}, .next = next_time(reply, query.now)};
+  if (members.size() > most_values) {
+    work.records.resize(ids.size());
+    get_from_tables(session, ids, work.records);
+    LaneFilter filter{query};
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+      const StoredRecord& stored = work.records[i];
+      if (!is_queued_as(stored, parse_time_text(members[i])) || !filter.passes(*stored.record)) return std::nullopt;
+    }
+    return work;
+  }
+
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    StoredRecord stored = decode(session, ids[i].kind, ids[i].key, reply[3][i]);
+    if (is_queued_as(stored, parse_time_text(members[i]))) {
       work.records.push_back(std::move(stored));
     } else {
       // Left behind by a value that was deleted by hand, or too damaged to say where it was listed.
       if (access_ == Access::write)
-        session.run(unqueue_script(), Words{member, table_of("records", kind)}.append(lanes));
+        session.run(unqueue_script(), {members[i], table_of("records", ids[i].kind), lanes});
       work.next = query.now + Duration{1};
     }
   }
@@ -222,6 +301,7 @@ std::vector<Backlog> Reader::backlog(Session& session, TimePoint now, std::uint6
     found.push_back({std::string{parse_key(lane[0].text().substr(no_gate)).name()},
                      static_cast<std::uint64_t>(lane[1].integer()), parse_time_text(lane[2].text()).value_or(now)});
   }
+  std::ranges::sort(found, {}, &Backlog::type);
   return found;
 }
 

@@ -13,6 +13,7 @@ class Reader {
  public:
   Reader(const Address& address, Access access) : address_{address}, access_{access} {}
 
+  /// Leaves alone what has been found already.
   void get(Session& session, std::span<const RecordId> ids, std::span<StoredRecord> found);
   std::vector<StoredRecord> scan(Session& session, const Scan& scan);
   std::uint64_t count(Session& session, RecordKind kind) const;
@@ -21,11 +22,15 @@ class Reader {
   static std::vector<Backlog> backlog(Session& session, TimePoint now, std::uint64_t count_limit);
   static std::vector<RunRecord> history(Session& session, const HistoryQuery& query);
 
-  /// Where the indexes have a record that was read.
-  Listing listing_of(const Record& record) const;
+  /// Sets `listing` to where the indexes have a record that was read, or null.
+  void find_listing(const Record* record, Listing& listing) const;
 
  private:
   StoredRecord decode(Session& session, RecordKind kind, const RecordKey& key, ReplyView value);
+  void get_from_tables(Session& session, std::span<const RecordId> ids, std::span<StoredRecord> found);
+  /// Nothing if the records were too many to come with the queue's members, and have changed since.
+  std::optional<DueWork> try_due(Session& session, const DueQuery& query, std::string_view token,
+                                 std::size_t most_values);
   std::vector<StoredRecord> scan_table(Session& session, const Scan& scan);
   std::vector<StoredRecord> scan_inbox(Session& session, const Scan& scan) const;
   /// A reply with no elements if the inbox's key has been taken for something else, which must block nothing.

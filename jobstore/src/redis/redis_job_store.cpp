@@ -13,15 +13,6 @@ namespace tickwork {
 namespace redis {
 namespace {
 
-/// One value from the reply to INFO, which hosted servers allow where they block CONFIG.
-std::string_view info_field(std::string_view info, std::string_view field) {
-  const std::string label = fmt::format("\n{}:", field);
-  const std::size_t at = info.find(label);
-  if (at == std::string_view::npos) return {};
-  info.remove_prefix(at + label.size());
-  return info.substr(0, info.find('\r'));
-}
-
 /// Throws for a server that could drop the store's keys, and returns warnings about the rest.
 std::vector<std::string> inspect_server(Session& session, const Address& address, OpenMode mode) {
   std::vector<std::string> warnings;
@@ -94,6 +85,11 @@ std::string RedisJobStore::name() const { return state_->pool.address().name; }
 std::unique_ptr<Transaction> RedisJobStore::begin(Access access) {
   if (access == Access::write) state_->require_writable();
   return redis::begin_transaction(state_->pool, access);
+}
+
+std::unique_ptr<Transaction> RedisJobStore::begin_guessing(Guess most) {
+  state_->require_writable();
+  return redis::begin_transaction(state_->pool, Access::write, most);
 }
 
 std::unique_ptr<Registration> RedisJobStore::watch(const std::function<void(const Hint&)>& on_hint) {

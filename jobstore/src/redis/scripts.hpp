@@ -13,18 +13,21 @@ const std::string& create_script();
 /// (count) -> the last of that many new ids.
 const std::string& take_ids_script();
 
-/// (token, channel, hint, format, grows, id floor, runs, history limit, steps...) -> 1, or 0 for a conflict.
+/// (part, token, channel, hint, format, grows, id floor, runs, history limit, steps...) -> 0 for a conflict, or else
+/// by the part: 1 for "check", the answer to changes_question() for "apply", and the server's time for "both".
 /// A step is an action, a key, a count and that many arguments. An error that starts with PARTIAL came after a write.
 const std::string& commit_script();
 
-/// (token, time, score, limit, lanes...) -> {the next score or nil, whether reserved work was left out, members,
-/// values}. With a token, it leaves out what others have reserved, and reserves what it returns.
+/// (token, time, score, limit, most values, lane count, lanes) -> {the next score or nil, whether reserved work was
+/// left out, members, values}. Each lane stands between two newlines, and the members are on a line each. If they are
+/// more than `most values`, there are no values. With a token, it leaves out what others have reserved, and reserves
+/// what it returns.
 const std::string& due_script();
 
 /// (token, channel): drops a reservation.
 const std::string& release_script();
 
-/// (member, table, lanes...): takes a member out of its queue, unless its record says that it belongs there.
+/// (member, table, lanes): takes a member out of its queue, unless its record says that it belongs there.
 const std::string& unqueue_script();
 
 /// (time, score, count limit) -> {lane, count, first time} for each ungated lane that has work due.

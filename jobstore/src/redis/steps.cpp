@@ -1,107 +1,232 @@
 #include "steps.hpp"
 
+#include <algorithm>
+#include <array>
+#include <map>
+
 namespace tickwork::redis {
+namespace {
 
-Words& Steps::Pieces::next() {
-  constexpr std::size_t most_arguments = 1000;
-  if (pieces_.empty() || pieces_.back().size() >= most_arguments) pieces_.emplace_back();
-  return pieces_.back();
-}
-
-void Steps::add(const Change& change, const Listing& listed) {
-  Table& table = tables_.at(static_cast<std::size_t>(change.id.kind));
-  const bool is_changed = change.after != change.before.record;
-  bool is_in_table = static_cast<bool>(change.before.record);
-  key_.clear();
-  append_key(key_, change.id.key);
-
-  if (change.id.kind == RecordKind::request && change.before.version == inbox_version) {
-    const std::string entry = entry_of_key(change.id.key).value();
-    checked_entries_.next().add(entry);
-    if (is_changed) erased_entries_.next().add(entry);
-    is_in_table = false;
-  } else {
-    expect(table, change.before.version);
+/// The arguments of one action, in pieces that fit on Lua's stack.
+class Pieces {
+ public:
+  /// Where the arguments for one more item go.
+  Words& next() {
+    constexpr std::size_t most_arguments = 1000;
+    if (pieces_.empty() || pieces_.back().size() >= most_arguments) pieces_.emplace_back();
+    return pieces_.back();
   }
-  if (!is_changed) return;
 
-  const Listing listing = change.after ? Listing{*change.after} : Listing{};
-  if (change.after) {
-    text_.clear();
-    append_value(text_, version_, listing, codec_.encode(*change.after));
-    table.written.next().add(key_).add(text_);
-    if (!is_in_table) table.keys.added.next().add("0").add(key_);
-  } else if (is_in_table) {
-    table.erased.next().add(key_);
-    table.keys.removed.next().add(key_);
+  void move_to(std::vector<Step>& steps, std::string_view action, const std::string& key) {
+    for (Words& piece : pieces_) steps.push_back({action, key, std::move(piece)});
   }
-  relist(table.owners, listed.owner, listing.owner);
-  relist(table.calendars, listed.calendar, listing.calendar);
-  requeue(change.id.kind, listed, listing);
-}
 
-void Steps::add(const RunRecord& run) { runs_.next().add(codec_.encode_run(run)); }
+ private:
+  std::vector<Words> pieces_;
+};
 
-void Steps::expect(Table& table, Version version) {
-  table.checked.next().add(key_);
-  table.versions.resize(table.checked.all().size());
-  table.versions.back().append(version_text(version)).push_back('\n');
-}
+/// The changes to one sorted set, whose members sort as their bytes do.
+class SetChanges {
+ public:
+  void add(std::int64_t score, std::string_view member) { added_.next().add(score).add(member); }
 
-void Steps::relist(SortedSet& index, const std::string& before, const std::string& after) {
-  if (before == after) return;
-  const auto member = [&](const std::string& value) -> const std::string& {
-    return text_.assign(value).append("\t").append(key_);
-  };
-  if (!before.empty()) index.removed.next().add(member(before));
-  if (!after.empty()) index.added.next().add("0").add(member(after));
-}
-
-void Steps::requeue(RecordKind kind, const Listing& before, const Listing& after) {
-  if (before.queue == after.queue && before.time == after.time) return;
-  const auto member = [&](const Listing& listing) -> const std::string& {
-    return text_.assign(listing.time).append(kind == RecordKind::trigger ? "T" : "F").append(key_);
-  };
-  if (!before.queue.empty()) queues_[before.queue].removed.next().add(member(before));
-  if (!after.queue.empty()) {
-    queues_[after.queue].added.next().add(score_of(parse_time_text(after.time).value())).add(member(after));
+  void remove(std::string_view member) {
+    removed_ += member;
+    ends_.push_back(removed_.size());
   }
-}
 
-void Steps::append_to(Words& out) const {
-  const auto put = [&](std::string_view action, std::string_view key, const Pieces& pieces) {
-    for (const Words& piece : pieces.all()) out.add(action).add(key).add(piece.size()).append(piece);
-  };
-  const auto put_set = [&](std::string_view key, const SortedSet& set) {
-    put("ZREM", key, set.removed);
-    put("ZADD", key, set.added);
-  };
-
-  put("entries", "inbox", checked_entries_);
-  put("XDEL", "inbox", erased_entries_);
-  for (const RecordKind kind : record_kinds) {
-    const Table& table = tables_.at(static_cast<std::size_t>(kind));
-    if (table.versions.empty() && table.written.all().empty()) continue;
-    const std::string records = table_of("records", kind);
-    for (std::size_t i = 0; i < table.versions.size(); ++i) {
-      const Words& keys = table.checked.all()[i];
-      out.add("versions").add(records).add(keys.size() + 1).add(table.versions[i]).append(keys);
+  void move_to(std::vector<Step>& steps, const std::string& key) {
+    std::vector<std::string_view> members;
+    members.reserve(ends_.size());
+    for (std::size_t start = 0; const std::size_t end : ends_) {
+      members.emplace_back(removed_.data() + start, end - start);
+      start = end;
     }
-    put("HDEL", records, table.erased);
-    put("HSET", records, table.written);
-    put_set(table_of("keys", kind), table.keys);
-    put_set(table_of("owners", kind), table.owners);
-    put_set(table_of("calendars", kind), table.calendars);
+    if (!std::ranges::is_sorted(members)) std::ranges::sort(members);
+    // A piece goes as a range if nothing stays between its members, so one that stays should spoil little.
+    constexpr std::size_t piece_size = 128;
+    for (std::size_t first = 0; first < members.size(); first += piece_size) {
+      steps.push_back(
+          {"unlist", key, unlisting(std::span{members}.subspan(first, std::min(piece_size, members.size() - first)))});
+    }
+    added_.move_to(steps, "ZADD", key);
   }
 
-  std::map<std::string, Pieces> lanes;
-  for (const auto& [queue, set] : queues_) {
-    put_set("due:" + queue, set);
-    const std::size_t tab = queue.rfind('\t');
-    lanes[queue.substr(0, tab)].next().add(queue.substr(tab + 1));
+ private:
+  /// The count, the lowest, the highest, and all as one word of MessagePack, which a range need not unpack.
+  static Words unlisting(std::span<const std::string_view> members) {
+    constexpr char string_with_32_bit_size = '\xdb';
+    std::string packed;
+    for (const std::string_view member : members) {
+      packed += string_with_32_bit_size;
+      for (const unsigned shift : {24U, 16U, 8U, 0U}) packed += static_cast<char>(member.size() >> shift);
+      packed += member;
+    }
+    Words arguments;
+    arguments.add(members.size()).add(members.front()).add(members.back()).add(packed);
+    return arguments;
   }
-  for (const auto& [lane, priorities] : lanes) put("heads", lane, priorities);
-  put("RPUSH", "history", runs_);
+
+  Pieces added_;
+  /// The members to remove, run together, and where each ends.
+  std::string removed_;
+  std::vector<std::size_t> ends_;
+};
+
+bool is_in_inbox(const Change& change) {
+  return change.id.kind == RecordKind::request && change.before.version == inbox_version;
+}
+
+class StepWriter {
+ public:
+  StepWriter(const Reader& reader, RecordCodec& codec, Version version)
+      : reader_{reader}, codec_{codec}, version_{version_text(version)} {}
+
+  void add(const Change& change) {
+    if (change.after == change.before.record) return;
+    Table& table = tables_.at(static_cast<std::size_t>(change.id.kind));
+    table.is_changed = true;
+    key_.clear();
+    append_key(key_, change.id.key);
+    reader_.find_listing(change.before.record.get(), before_);
+    after_.assign(change.after.get());
+
+    if (is_in_inbox(change)) erased_entries_.next().add(entry_of_key(change.id.key).value());
+    const bool is_in_table = change.before.record && !is_in_inbox(change);
+    if (change.after) {
+      text_.clear();
+      append_value(text_, version_, after_, codec_.encode(*change.after));
+      table.written.next().add(key_).add(text_);
+      if (!is_in_table) table.keys.add(0, key_);
+    } else if (is_in_table) {
+      table.erased.next().add(key_);
+      table.keys.remove(key_);
+    }
+    relist(table.owners, before_.owner, after_.owner);
+    relist(table.calendars, before_.calendar, after_.calendar);
+    requeue(change.id.kind);
+  }
+
+  void add(const RunRecord& run) { runs_.next().add(codec_.encode_run(run)); }
+
+  std::vector<Step> finish() && {
+    std::vector<Step> steps;
+    erased_entries_.move_to(steps, "XDEL", "inbox");
+    for (const RecordKind kind : record_kinds) {
+      Table& table = tables_.at(static_cast<std::size_t>(kind));
+      if (!table.is_changed) continue;
+      table.erased.move_to(steps, "HDEL", table_of("records", kind));
+      table.written.move_to(steps, "HSET", table_of("records", kind));
+      table.keys.move_to(steps, table_of("keys", kind));
+      table.owners.move_to(steps, table_of("owners", kind));
+      table.calendars.move_to(steps, table_of("calendars", kind));
+    }
+    std::map<std::string, Pieces> lanes;
+    for (auto& [queue, changes] : queues_) {
+      changes.move_to(steps, "due:" + queue);
+      const std::size_t tab = queue.rfind('\t');
+      lanes[queue.substr(0, tab)].next().add(queue.substr(tab + 1));
+    }
+    for (auto& [lane, priorities] : lanes) priorities.move_to(steps, "heads", lane);
+    runs_.move_to(steps, "RPUSH", "history");
+    return steps;
+  }
+
+ private:
+  struct Table {
+    bool is_changed = false;
+    Pieces written;
+    Pieces erased;
+    SetChanges keys;
+    SetChanges owners;
+    SetChanges calendars;
+  };
+
+  void relist(SetChanges& index, const std::string& before, const std::string& after) {
+    if (before == after) return;
+    if (!before.empty()) index.remove(member(before, '\t'));
+    if (!after.empty()) index.add(0, member(after, '\t'));
+  }
+
+  void requeue(RecordKind kind) {
+    if (before_.queue == after_.queue && before_.time == after_.time) return;
+    const char letter = kind == RecordKind::trigger ? 'T' : 'F';
+    if (!before_.queue.empty()) queues_[before_.queue].remove(member(before_.time, letter));
+    if (!after_.queue.empty()) queues_[after_.queue].add(after_.score, member(after_.time, letter));
+  }
+
+  const std::string& member(const std::string& lead, char separator) {
+    text_ = lead;
+    text_ += separator;
+    return text_ += key_;
+  }
+
+  const Reader& reader_;
+  RecordCodec& codec_;
+  std::string version_;
+  std::array<Table, record_kinds.size()> tables_;
+  std::map<std::string, SetChanges> queues_;
+  Pieces erased_entries_;
+  Pieces runs_;
+  // Of the change in hand.
+  std::string key_;
+  Listing before_;
+  Listing after_;
+  std::string text_;
+};
+
+/// The keys of one table, and before them, in one word, the versions that they must have.
+class VersionCheck {
+ public:
+  /// Whether it is full.
+  bool add(std::string_view key, std::string_view version) {
+    constexpr std::size_t most_keys = 1000;
+    keys_.add(key);
+    versions_.append(version).push_back('\n');
+    return keys_.size() == most_keys;
+  }
+
+  void move_to(std::vector<Step>& steps, RecordKind kind) {
+    if (versions_.empty()) return;
+    steps.push_back({"versions", table_of("records", kind), Words{versions_}});
+    steps.back().arguments.append(keys_);
+    *this = {};
+  }
+
+ private:
+  Words keys_;
+  std::string versions_;
+};
+
+}  // namespace
+
+std::vector<Step> checking_steps(std::span<const Change> changes, std::span<const Change> more) {
+  std::vector<Step> steps;
+  std::array<VersionCheck, record_kinds.size()> checks;
+  Pieces entries;
+  std::string key;
+  const auto expect = [&](const Change& change) {
+    if (is_in_inbox(change)) {
+      entries.next().add(entry_of_key(change.id.key).value());
+      return;
+    }
+    key.clear();
+    append_key(key, change.id.key);
+    VersionCheck& check = checks.at(static_cast<std::size_t>(change.id.kind));
+    if (check.add(key, version_text(change.before.version))) check.move_to(steps, change.id.kind);
+  };
+  std::ranges::for_each(changes, expect);
+  std::ranges::for_each(more, expect);
+  for (const RecordKind kind : record_kinds) checks.at(static_cast<std::size_t>(kind)).move_to(steps, kind);
+  entries.move_to(steps, "entries", "inbox");
+  return steps;
+}
+
+std::vector<Step> writing_steps(const Batch& batch, const Reader& reader, RecordCodec& codec, Version version) {
+  StepWriter writer{reader, codec, version};
+  for (const Change& change : batch.changes) writer.add(change);
+  for (const RunRecord& run : batch.runs) writer.add(run);
+  return std::move(writer).finish();
 }
 
 }  // namespace tickwork::redis

@@ -1,66 +1,33 @@
 #pragma once
 
-#include <array>
-#include <map>
+/// Turns a batch into a few steps with many arguments each.
+
 #include <string>
 #include <tickwork/job_store.hpp>
+#include <vector>
 
 #include "connection.hpp"
-#include "layout.hpp"
+#include "reader.hpp"
 
 namespace tickwork::redis {
 
-/// Turns changes into the steps of commit_script(): a few commands with many arguments each.
-class Steps {
- public:
-  /// `version` is given to every record that is written.
-  Steps(RecordCodec& codec, Version version) : codec_{codec}, version_{version_text(version)} {}
+struct Step {
+  /// Whether the action is one of Redis's commands, which are in capitals, and not one of commit_script()'s own.
+  bool is_command() const { return action.front() <= 'Z'; }
+  /// As commit_script() takes it.
+  void append_to(Words& out) const { out.add(action).add(key).add(arguments.size()).append(arguments); }
 
-  /// `listed` is where the indexes have the record now.
-  void add(const Change& change, const Listing& listed);
-  void add(const RunRecord& run);
-  void append_to(Words& out) const;
-
- private:
-  /// The arguments of one command, in pieces that fit on Lua's stack.
-  class Pieces {
-   public:
-    /// Where the arguments for one more item go.
-    Words& next();
-    const std::vector<Words>& all() const { return pieces_; }
-
-   private:
-    std::vector<Words> pieces_;
-  };
-  struct SortedSet {
-    Pieces added;
-    Pieces removed;
-  };
-  struct Table {
-    Pieces checked;
-    /// For each piece of `checked`, the versions that it must find.
-    std::vector<std::string> versions;
-    Pieces written;
-    Pieces erased;
-    SortedSet keys;
-    SortedSet owners;
-    SortedSet calendars;
-  };
-
-  void expect(Table& table, Version version);
-  void relist(SortedSet& index, const std::string& before, const std::string& after);
-  void requeue(RecordKind kind, const Listing& before, const Listing& after);
-
-  RecordCodec& codec_;
-  std::string version_;
-  std::array<Table, record_kinds.size()> tables_;
-  std::map<std::string, SortedSet> queues_;
-  Pieces checked_entries_;
-  Pieces erased_entries_;
-  Pieces runs_;
-  /// The key of the change in hand, and room to work in.
-  std::string key_;
-  std::string text_;
+  std::string_view action;
+  /// Without the store's prefix.
+  std::string key;
+  Words arguments;
 };
+
+/// Those that find out whether each record is still as it was read.
+std::vector<Step> checking_steps(std::span<const Change> changes, std::span<const Change> more);
+
+/// Those that change the records, their indexes and the history. The commands may go before the rest. `version` is
+/// given to every record that is written.
+std::vector<Step> writing_steps(const Batch& batch, const Reader& reader, RecordCodec& codec, Version version);
 
 }  // namespace tickwork::redis

@@ -1,7 +1,5 @@
 #include "subscriber.hpp"
 
-#include <array>
-
 namespace tickwork::redis {
 
 Subscriber::Subscriber(Address address, std::string channel, Handlers handlers)
@@ -70,7 +68,8 @@ void Subscriber::listen() {
       awaits_pong = false;
     }
     if (!awaits_pong && now() >= last_pong + between_pings) {
-      connection_->send(std::array{&ping}, now() + address_.timeout);
+      connection_->post(ping);
+      connection_->flush();
       awaits_pong = true;
     }
   }

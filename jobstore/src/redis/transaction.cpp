@@ -6,88 +6,192 @@
 #include <algorithm>
 #include <random>
 #include <tickwork/redis_job_store.hpp>
-#include <tickwork/text.hpp>
 
+#include "commit.hpp"
 #include "reader.hpp"
 #include "scripts.hpp"
-#include "steps.hpp"
+#include "watch.hpp"
 
 namespace tickwork::redis {
 namespace {
 
 class OptimisticTransaction final : public Transaction {
  public:
-  OptimisticTransaction(Pool& pool, Access access) : pool_{pool}, access_{access}, reader_{pool.address(), access} {}
+  OptimisticTransaction(Pool& pool, Access access, Guess most)
+      : pool_{pool}, access_{access}, most_{most}, reader_{pool.address(), access} {}
 
   ~OptimisticTransaction() override {
     if (due_.empty()) return;
     try {
-      pool_.once([&](Session& session) { session.run(release_script(), {token_, pool_.address().hint_channel()}); });
+      loan().session().run(release_script(), {token_, pool_.address().hint_channel()});
     } catch (const std::exception&) {
       // The reservation lapses by itself.
     }
   }
 
-  std::optional<TimePoint> store_time() override { return read(server_time); }
+  std::optional<TimePoint> store_time() override {
+    if (access_ == Access::read || opened_at_) return fetch(server_time);
+    if (most_ >= Guess::time) guessed_time_ = loan().session().clock.guess(std::chrono::steady_clock::now());
+    if (guessed_time_) return guessed_time_->time;
+    open();
+    return opened_at_;
+  }
 
   void get(std::span<const RecordId> ids, std::span<StoredRecord> found) override {
-    read([&](Session& session) { reader_.get(session, ids, found); });
+    if (most_ == Guess::absence && !has_read_ && guess_new_pairs(ids, found)) return;
+    read_records(ids, found);
+    if (due_.empty()) return;
+    bool lacks_job = false;
     for (std::size_t i = 0; i < ids.size(); ++i) {
-      if (ids[i].kind == RecordKind::job && !found[i].record) return check_due_work_is_still_there();
+      if (ids[i].kind != RecordKind::job) continue;
+      if (found[i].record) jobs_.push_back(found[i]);
+      lacks_job = lacks_job || !found[i].record;
     }
+    // Reads see no snapshot. Due work whose job was deleted a moment later must not pass for work that has no job.
+    if (lacks_job)
+      require_unchanged(due_, [](const StoredRecord& stored) {
+        return std::pair{RecordId{stored.record->kind(), stored.record->key()}, stored.version};
+      });
   }
 
   std::vector<StoredRecord> scan(const Scan& scan) override {
-    return read([&](Session& session) { return reader_.scan(session, scan); });
+    return fetch([&](Session& session) { return reader_.scan(session, scan); });
   }
 
   std::uint64_t count(RecordKind kind) override {
-    return read([&](Session& session) { return reader_.count(session, kind); });
+    return fetch([&](Session& session) { return reader_.count(session, kind); });
   }
 
   DueWork due(const DueQuery& query) override {
     const bool reserves = access_ == Access::write && !query.gate;
     if (reserves && token_.empty()) token_ = make_token();
-    DueWork work = read([&](Session& session) { return reader_.due(session, query, reserves ? token_ : ""); });
+    DueWork work = fetch([&](Session& session) { return reader_.due(session, query, reserves ? token_ : ""); });
     if (reserves && !work.records.empty()) due_ = work.records;
     return work;
   }
 
   std::vector<Backlog> backlog(TimePoint now, std::uint64_t count_limit) override {
-    return read([&](Session& session) { return Reader::backlog(session, now, count_limit); });
+    return fetch([&](Session& session) { return Reader::backlog(session, now, count_limit); });
   }
 
   std::vector<RunRecord> history(const HistoryQuery& query) override {
-    return read([&](Session& session) { return Reader::history(session, query); });
+    return fetch([&](Session& session) { return Reader::history(session, query); });
   }
 
   std::uint64_t take_ids(std::size_t count) override {
     require_write();
-    return read([&](Session& session) { return session.take_ids(count); });
+    return fetch([&](Session& session) { return session.take_ids(count); });
   }
 
   void commit(Batch& batch) override {
     require_write();
     check_size(batch);
     has_committed_ = true;
-    due_.clear();  // The script drops the reservation.
     const bool writes = std::ranges::any_of(
         batch.changes, [](const Change& change) { return change.after && change.after != change.before.record; });
-    const Version version = writes ? pool_.repeatable([](Session& session) { return session.take_version(); }) : 0;
-    pool_.once([&](Session& session) { send(session, arguments_of(session, batch, version)); });
+    due_.clear();  // The script drops the reservation.
+    const Version version = writes ? loan().repeatable([](Session& session) { return session.take_version(); }) : 0;
+    const bool succeeded = commit_batch(loan().session(), pool_.address(),
+                                        {batch, reader_, version, token_, jobs_, guessed_records_, guessed_time_});
+    loan_.reset();
+    if (!succeeded) throw_conflict();
+  }
+
+  void confirm() override {
+    if (guessed_records_.empty() && !guessed_time_) return;
+    require_unchanged(guessed_records_, [](const Change& guess) { return std::pair{guess.id, guess.before.version}; });
   }
 
  private:
   const std::string& name() const { return pool_.address().name; }
 
+  Pool::Loan& loan() { return loan_ ? *loan_ : loan_.emplace(pool_); }
+
   template <class Use>
-  std::invoke_result_t<Use, Session&> read(const Use& use) {
+  std::invoke_result_t<Use, Session&> fetch(const Use& use) {
+    std::invoke_result_t<Use, Session&> result{};
+    read([&](Session& session) { result = use(session); });
+    return result;
+  }
+
+  void read(const std::function<void(Session&)>& use) {
+    if (access_ == Access::read) return Pool::Loan{pool_}.repeatable(use);
     try {
-      return pool_.repeatable(use);
+      loan().repeatable([&](Session& session) { opened_at_ ? use(session) : open_with(session, use); });
     } catch (const StoreUnavailable&) {
       due_.clear();  // Releasing the reservation would only wait out another deadline.
       throw;
     }
+    has_read_ = true;
+    if (!guessed_time_) return;
+    if (*opened_at_ < guessed_time_->earliest() || *opened_at_ > guessed_time_->latest(opening_asked_)) {
+      throw Conflict{name() + ": the server's clock is not where it was expected"};
+    }
+    guessed_time_.reset();
+  }
+
+  void open() {
+    read([](Session&) {});
+    has_read_ = false;
+  }
+
+  /// A write transaction's first round trip takes two things along: the watch, and the time.
+  void open_with(Session& session, const std::function<void(Session&)>& use) {
+    if (!session.claimed.empty() && state_of_watch(session.try_call(watch_question())) != Watch::clean) {
+      session.claimed = {};
+    }
+    if (session.claimed.empty()) {
+      session.post_aside({"UNWATCH"});
+      session.post_aside(watch_command(pool_.address()));
+    }
+    session.post_aside({"TIME"});
+    opening_asked_ = std::chrono::steady_clock::now();
+    use(session);
+    std::vector<Reply> replies = session.take_asides();
+    session.is_watching = std::ranges::none_of(replies, &Reply::is_error);
+    opened_at_ = parse_server_time(session.checked(std::move(replies.back())));
+    session.clock.note(*opened_at_, opening_asked_);
+  }
+
+  void read_records(std::span<const RecordId> ids, std::span<StoredRecord> found) {
+    read([&](Session& session) {
+      std::ranges::fill(found, StoredRecord{});
+      // What was claimed is known as of the opening, so it must not come after a read that saw a later state.
+      if (access_ == Access::write && !has_read_) session.claimed.take(ids, found);
+      reader_.get(session, ids, found);
+      const auto pause = std::ranges::find(ids, RecordKind::pause, &RecordId::kind);
+      if (access_ == Access::write && !has_read_ && pause != ids.end()) {
+        session.last_pause = {*pause, found[static_cast<std::size_t>(pause - ids.begin())]};
+      }
+    });
+  }
+
+  /// Answers without asking, if these are the records that a few new jobs with their triggers need.
+  bool guess_new_pairs(std::span<const RecordId> ids, std::span<StoredRecord> found) {
+    // To check more than this in a script costs more than to read them.
+    constexpr std::size_t most_guessed = 64;
+    if (!guessed_time_ || guessed_records_.size() + ids.size() > most_guessed) return false;
+    const auto& pause = loan().session().last_pause;
+    const auto can_guess = [&](const RecordId& id) {
+      return id.kind == RecordKind::job || id.kind == RecordKind::trigger ||
+             (pause && pause->first == id && !(pause->second.record && pause->second.record->is_damaged()));
+    };
+    if (!std::ranges::all_of(ids, can_guess)) return false;
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+      if (ids[i].kind == RecordKind::pause) found[i] = pause->second;
+      guessed_records_.push_back({ids[i], found[i], found[i].record});
+    }
+    return true;
+  }
+
+  /// `describe` gives an item's id, and the version that it must still have.
+  void require_unchanged(const auto& items, const auto& describe) {
+    std::vector<RecordId> ids;
+    std::vector<Version> versions;
+    for (const auto& item : items) std::tie(ids.emplace_back(), versions.emplace_back()) = describe(item);
+    std::vector<StoredRecord> present(ids.size());
+    read_records(ids, present);
+    if (!std::ranges::equal(present, versions, {}, &StoredRecord::version)) throw_conflict();
   }
 
   void require_write() const {
@@ -105,65 +209,32 @@ class OptimisticTransaction final : public Transaction {
     if (batch.id_floor > INT64_MAX / 4 * 3) throw InvalidArgument{name() + ": the ids are too high for Redis to count"};
   }
 
-  /// Reads see no snapshot. Due work whose job was deleted a moment later must not pass for work that has no job.
-  void check_due_work_is_still_there() {
-    if (due_.empty()) return;
-    std::vector<RecordId> ids;
-    ids.reserve(due_.size());
-    for (const StoredRecord& stored : due_) ids.push_back({stored.record->kind(), stored.record->key()});
-    std::vector<StoredRecord> present(ids.size());
-    read([&](Session& session) { reader_.get(session, ids, present); });
-    if (!std::ranges::equal(present, due_, {}, &StoredRecord::version, &StoredRecord::version)) throw_conflict();
-  }
-
   [[noreturn]] void throw_conflict() const { throw Conflict{name() + ": another commit changed the same records"}; }
-
-  /// `version` is zero if no record is written.
-  Words arguments_of(Session& session, const Batch& batch, Version version) const {
-    Steps steps{session.codec, version};
-    for (const Change& change : batch.changes) {
-      const bool unlists = change.before.record && change.after != change.before.record;
-      steps.add(change, unlists ? reader_.listing_of(*change.before.record) : Listing{});
-    }
-    for (const RunRecord& run : batch.runs) steps.add(run);
-
-    const bool grows = version != 0 || !batch.runs.empty() || batch.id_floor != 0;
-    Words arguments{token_, pool_.address().hint_channel(), batch.hint ? hint_text(*batch.hint) : ""};
-    arguments.add(format_version).add(grows ? 1 : 0).add(batch.id_floor).add(batch.runs.size());
-    arguments.add(batch.history_limit > INT32_MAX ? "" : std::to_string(batch.history_limit));
-    steps.append_to(arguments);
-    return arguments;
-  }
-
-  void send(Session& session, const Words& arguments) const {
-    constexpr Duration time_for_each_word{20};
-    const auto unknown = [](std::string_view why) {
-      return OutcomeUnknown{fmt::format("{}; the change may or may not have been stored", why)};
-    };
-    try {
-      Reply reply =
-          session.try_run(commit_script(), arguments, time_for_each_word * static_cast<int>(arguments.size()));
-      if (reply.is_error() && reply.text().starts_with("PARTIAL"))
-        throw unknown(name() + ": " + printable(reply.text()));
-      if (session.checked(std::move(reply)).integer() == 0) throw_conflict();
-    } catch (const NoAnswer& error) {
-      throw unknown(error.what());
-    }
-  }
 
   Pool& pool_;
   Access access_;
+  Guess most_;
   Reader reader_;
+  /// A write transaction keeps one session, because that is where its watch is.
+  std::optional<Pool::Loan> loan_;
+  /// The server's time at the first round trip, and when that began.
+  std::optional<TimePoint> opened_at_;
+  Deadline opening_asked_;
+  bool has_read_ = false;
   bool has_committed_ = false;
-  /// The name of its reservation, and what that holds.
+  /// What it has said without asking, until the server has confirmed it.
+  std::optional<TimeGuess> guessed_time_;
+  std::vector<Change> guessed_records_;
+  /// The name of its reservation, what that holds, and the jobs that were read since.
   std::string token_;
   std::vector<StoredRecord> due_;
+  std::vector<StoredRecord> jobs_;
 };
 
 }  // namespace
 
-std::unique_ptr<Transaction> begin_transaction(Pool& pool, Access access) {
-  return std::make_unique<OptimisticTransaction>(pool, access);
+std::unique_ptr<Transaction> begin_transaction(Pool& pool, Access access, Guess most) {
+  return std::make_unique<OptimisticTransaction>(pool, access, most);
 }
 
 std::string make_token() {
@@ -173,12 +244,6 @@ std::string make_token() {
     return std::mt19937_64{seed};
   }();
   return fmt::format("{:x}-{}", random(), ::getpid());
-}
-
-TimePoint server_time(Connection& connection) {
-  const Reply time = connection.call({"TIME"});
-  const auto part = [&](std::size_t index) { return parse_number<Duration::rep>(time[index].text()).value_or(0); };
-  return TimePoint{std::chrono::seconds{part(0)} + Duration{part(1)}};
 }
 
 std::string hint_text(const Hint& hint) {
