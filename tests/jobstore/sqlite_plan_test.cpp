@@ -1,3 +1,4 @@
+#include <boost/algorithm/string/erase.hpp>
 #include <set>
 
 #include "sqlite_fixture.hpp"
@@ -24,7 +25,10 @@ class SqliteConnections : public SqliteTest {
     EXPECT_LT(steps, rows / 2);
 
     std::string plans;
-    for (const std::string& sql : std::exchange(statements, {})) plans += Sql{path}.run("EXPLAIN QUERY PLAN " + sql);
+    for (const std::string& sql : std::exchange(statements, {})) {
+      plans += Sql::run(connections.front(), "EXPLAIN QUERY PLAN " + sql);
+    }
+    boost::erase_all(plans, "SCAN tickwork_given");
     EXPECT_TRUE(mentions(plans, index)) << plans;
     EXPECT_FALSE(mentions(plans, "SCAN tickwork") || mentions(plans, "TEMP B-TREE")) << plans;
   }

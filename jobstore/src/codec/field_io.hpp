@@ -1,6 +1,7 @@
 #pragma once
 
-#include <charconv>
+#include <fmt/format.h>
+
 #include <concepts>
 #include <string>
 #include <tickwork/definitions.hpp>
@@ -18,14 +19,16 @@ class FieldWriter {
   explicit FieldWriter(std::string& out) : out_{out} { out_.assign(1, '{'); }
 
   template <class T>
-  void operator()(std::string_view name, const T& value) {
-    out_ += out_.size() == 1 ? "\"" : ",\"";
+  [[gnu::always_inline]] void operator()(std::string_view name, const T& value) {
+    if (out_.size() > 1) out_ += ',';
+    out_ += '"';
     out_ += name;
-    out_ += "\":";
+    out_ += '"';
+    out_ += ':';
     write(value);
   }
   template <class T>
-  void operator()(std::string_view name, const T& value, const T& fallback) {
+  [[gnu::always_inline]] void operator()(std::string_view name, const T& value, const T& fallback) {
     if (value != fallback) (*this)(name, value);
   }
   std::string_view finish() { return out_ += '}'; }
@@ -33,8 +36,8 @@ class FieldWriter {
  private:
   void write(bool flag) { out_ += flag ? "true" : "false"; }
   void write(std::integral auto number) {
-    std::array<char, 24> digits{};
-    out_.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr);
+    const fmt::format_int digits{number};
+    out_.append(digits.data(), digits.size());
   }
   void write(Duration duration) { write(duration.count()); }
   void write(TimePoint time) { write(time.time_since_epoch()); }

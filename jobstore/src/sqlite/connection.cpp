@@ -51,6 +51,7 @@ Connection::Connection(const std::filesystem::path& path, const SQLiteOptions& o
     throw StoreError{fmt::format("sqlite:{}: {}{}", printable(path.string()), sqlite3_errmsg(handle),
                                  cause != 0 ? ": " + std::generic_category().message(cause) : "")};
   }
+  if (given_.offer_to(handle) != SQLITE_OK) throw_error(handle);
   sqlite3_busy_handler(handle, wait_for_lock, this);
   // With stable plans, a statement is not prepared again when its values change.
   sqlite3_db_config(handle, SQLITE_DBCONFIG_ENABLE_QPSG, 1, nullptr);

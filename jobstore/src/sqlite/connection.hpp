@@ -2,6 +2,7 @@
 
 #include <sqlite3.h>
 
+#include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <chrono>
 #include <memory>
@@ -11,6 +12,7 @@
 #include <tickwork/sqlite_job_store.hpp>
 
 #include "sqlite/recent_records.hpp"
+#include "sqlite/row_buffer.hpp"
 
 namespace tickwork::sqlite {
 
@@ -23,6 +25,16 @@ struct Finalizer {
 using Statement = std::unique_ptr<sqlite3_stmt, Finalizer>;
 
 Statement prepare(sqlite3* handle, const char* sql);
+
+inline std::int64_t clamped(std::uint64_t number) {
+  return static_cast<std::int64_t>(std::min<std::uint64_t>(number, INT64_MAX));
+}
+
+/// A value to bind, or else NULL.
+template <class T>
+std::optional<T> only_if(bool present, T value) {
+  return present ? std::optional{value} : std::nullopt;
+}
 
 /// One use of a prepared statement. The texts that are bound must outlive it.
 class Query {
@@ -88,6 +100,16 @@ class Connection {
   Query query(const char* sql, const Values&... values) {
     return Query{prepared(RecordKind::job, sql), values...};
   }
+  /// Calls `add(buffer, i)` for each of `count` items, and `use(buffer, first)` to run a statement on `tickwork_given`
+  /// whenever that is full, and at the end. `first` is the item that the portion began with.
+  void in_portions(std::size_t count, const auto& add, const auto& use) {
+    for (std::size_t next = 0; next < count;) {
+      const std::size_t first = next;
+      given_.clear();
+      while (next < count && !given_.is_full()) add(given_, next++);
+      if (!given_.empty()) use(given_, first);
+    }
+  }
   /// The first column of the first row, or zero.
   std::int64_t number(const char* sql);
   /// For statements that run once.
@@ -112,6 +134,7 @@ class Connection {
 
   Duration busy_timeout_;
   std::chrono::steady_clock::time_point waiting_since_;
+  RowBuffer given_;
   std::unique_ptr<sqlite3, Closer> handle_;
   std::array<boost::unordered_flat_map<const char*, Statement>, record_kinds.size()> statements_;
   RecordCodec codec_;

@@ -28,6 +28,12 @@ struct Lane {
   }
 };
 
+struct Pick {
+  RecordKind kind;
+  std::string type;
+  Entry entry;
+};
+
 /// The first lane at or after this type and rank, with its head.
 std::optional<Lane> seek_lane(Connection& connection, RecordKind kind, std::string_view gate, std::string_view type,
                               std::int64_t rank) {
@@ -52,17 +58,18 @@ class DueSearch {
   DueWork run() && {
     for (const RecordKind kind : queued_kinds) find_lanes(kind);
     std::ranges::make_heap(lanes_, &Lane::goes_after);
-    while (!lanes_.empty() && found_.records.size() < query_.limit) {
+    while (!lanes_.empty() && picks_.size() < query_.limit) {
       std::ranges::pop_heap(lanes_, &Lane::goes_after);
       Lane& lane = lanes_.back();
-      take(lane);
-      if (lane.taken == lane.entries.size() && found_.records.size() < query_.limit) read_on(lane);
+      picks_.push_back({lane.kind, lane.type, lane.entries[lane.taken++]});
+      if (lane.taken == lane.entries.size() && picks_.size() < query_.limit) read_on(lane);
       if (lane.taken == lane.entries.size()) {
         lanes_.pop_back();
       } else {
         std::ranges::push_heap(lanes_, &Lane::goes_after);
       }
     }
+    read_picks();
     return std::move(found_);
   }
 
@@ -86,7 +93,7 @@ class DueSearch {
 
   /// Reads in growing steps, so that many lanes together cost no more than one.
   void read_on(Lane& lane) {
-    const std::size_t wanted = query_.limit - found_.records.size();
+    const std::size_t wanted = query_.limit - picks_.size();
     const std::size_t step = std::min(wanted, std::max(wanted / lanes_.size() + 1, lane.taken));
     Query rows = connection_.query(
         lane.kind, "SELECT due, id FROM @ WHERE gate = ? AND type = ? AND rank = ? ORDER BY due, id LIMIT ? OFFSET ?",
@@ -95,15 +102,26 @@ class DueSearch {
     while (rows.step() && is_due(rows.time(0))) lane.entries.push_back({rows.time(0), rows.integer(1)});
   }
 
-  void take(Lane& lane) {
-    const Entry entry = lane.entries[lane.taken++];
-    StoredRecord stored = read_row(connection_, lane.kind, entry.row);
-    if (!stored.record) return;
-    const auto place = stored.record->place();
-    if (!stored.record->is_damaged() && (!place || place->due != entry.due || place->type.name() != lane.type)) {
-      stored.record = make_ref<DamagedRecord>(lane.kind, stored.record->key(), "its columns contradict its state");
+  void read_picks() {
+    auto& records = found_.records;
+    records.reserve(picks_.size());
+    for (const Pick& pick : picks_) records.push_back({.record = {}, .version = static_cast<Version>(pick.entry.row)});
+    for (const RecordKind kind : queued_kinds) {
+      std::vector<StoredRecord*> wanted;
+      for (std::size_t i = 0; i < picks_.size(); ++i) {
+        if (picks_[i].kind == kind) wanted.push_back(&records[i]);
+      }
+      read_rows(connection_, kind, wanted);
     }
-    found_.records.push_back(std::move(stored));
+    for (std::size_t i = 0; i < picks_.size(); ++i) {
+      Ref<const Record>& record = records[i].record;
+      if (!record || record->is_damaged()) continue;
+      const auto place = record->place();
+      if (!place || place->due != picks_[i].entry.due || place->type.name() != picks_[i].type) {
+        record = make_ref<DamagedRecord>(picks_[i].kind, record->key(), "its columns contradict its state");
+      }
+    }
+    std::erase_if(records, [](const StoredRecord& stored) { return !stored.record; });
   }
 
   Connection& connection_;
@@ -112,6 +130,7 @@ class DueSearch {
   std::vector<std::string_view> types_;
   /// Those that have something due: a heap.
   std::vector<Lane> lanes_;
+  std::vector<Pick> picks_;
   DueWork found_;
 };
 

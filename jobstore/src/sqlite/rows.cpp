@@ -7,10 +7,6 @@
 namespace tickwork::sqlite {
 namespace {
 
-std::int64_t clamped(std::uint64_t number) {
-  return static_cast<std::int64_t>(std::min<std::uint64_t>(number, INT64_MAX));
-}
-
 /// From the columns id, definition and state.
 StoredRecord decode_row(Connection& connection, RecordKind kind, RecordKey key, const Query& row) {
   return {connection.codec().decode(kind, std::move(key), {row.text(1), row.text(2)}),
@@ -35,6 +31,13 @@ Query select_page(Connection& connection, const Scan& scan) {
   const std::string_view name = scan.after.name();
   const std::int64_t limit = clamped(scan.limit);
   if (scan.kind == RecordKind::request) return select_requests(connection, scan.after, SIZE_MAX);
+  if (scan.by == Scan::By::owner && scan.kind == RecordKind::firing) {
+    return connection.query(scan.kind,
+                            "SELECT id, definition, state, key_name, key_group FROM @ INDEXED BY @_owner WHERE "
+                            "owner_group = ? AND owner_name = ? AND (key_group, key_name) > (?, ?) "
+                            "ORDER BY key_group, key_name LIMIT ?",
+                            scan.value.group(), scan.value.name(), group, name, limit);
+  }
   if (scan.by == Scan::By::owner) {
     return connection.query(scan.kind,
                             "SELECT id, definition, state, key_name, key_group FROM @ WHERE owner_group = ? AND "
@@ -62,16 +65,29 @@ Query select_page(Connection& connection, const Scan& scan) {
       group, name, part, limit);
 }
 
-void write_request(Connection& connection, const Change& change) {
-  if (change.before.record) connection.query("DELETE FROM tickwork_inbox WHERE id = ?", change.before.version).step();
-  if (!change.after) return;
-  connection.query("INSERT INTO tickwork_inbox (request) VALUES (?)", connection.codec().encode(*change.after).state)
-      .step();
+StoredRecord read_request(Connection& connection, const RecordKey& key) {
+  Query row = select_requests(connection, key, 1);
+  return row.step() && row.text(3) == key.name() ? decode_row(connection, RecordKind::request, row) : StoredRecord{};
 }
 
-template <class T>
-std::optional<T> only_if(bool present, T value) {
-  return present ? std::optional{value} : std::nullopt;
+/// Reads those of `ids` that are at the places `wanted`, and all of one kind.
+void read_by_key(Connection& connection, RecordKind kind, std::span<const std::size_t> wanted,
+                 std::span<const RecordId> ids, std::span<StoredRecord> found) {
+  connection.in_portions(
+      wanted.size(),
+      [&](RowBuffer& given, std::size_t i) {
+        given.add(wanted[i], ids[wanted[i]].key.group(), ids[wanted[i]].key.name());
+      },
+      [&](const RowBuffer& /*given*/, std::size_t /*first*/) {
+        Query row = connection.query(
+            kind,
+            "SELECT id, definition, state, c0 FROM tickwork_given CROSS JOIN @ ON key_group = c1 AND key_name = c2");
+        while (row.step()) {
+          const auto at = static_cast<std::size_t>(row.integer(3));
+          found[at] = decode_row(connection, kind, ids[at].key, row);
+          connection.recent().remember(ids[at], found[at], row.text(1).size() + row.text(2).size());
+        }
+      });
 }
 
 }  // namespace
@@ -80,23 +96,30 @@ std::string gate_text(const RecordKey& gate) {
   return gate ? fmt::format("{}:{}:{}", gate.group().size(), gate.group(), gate.name()) : std::string{};
 }
 
-StoredRecord read_record(Connection& connection, const RecordId& id) {
-  if (id.kind == RecordKind::request) {
-    Query row = select_requests(connection, id.key, 1);
-    return row.step() && row.text(3) == id.key.name() ? decode_row(connection, id.kind, row) : StoredRecord{};
+void read_records(Connection& connection, std::span<const RecordId> ids, std::span<StoredRecord> found) {
+  std::array<std::vector<std::size_t>, record_kinds.size()> wanted;
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    if (ids[i].kind == RecordKind::request) {
+      found[i] = read_request(connection, ids[i].key);
+    } else if (const StoredRecord* recent = connection.recent().find(ids[i])) {
+      found[i] = *recent;
+    } else {
+      wanted[static_cast<std::size_t>(ids[i].kind)].push_back(i);
+    }
   }
-  if (const StoredRecord* recent = connection.recent().find(id)) return *recent;
-  Query row = connection.query(id.kind, "SELECT id, definition, state FROM @ WHERE key_group = ? AND key_name = ?",
-                               id.key.group(), id.key.name());
-  if (!row.step()) return {};
-  StoredRecord stored = decode_row(connection, id.kind, id.key, row);
-  connection.recent().remember(id, stored, row.text(1).size() + row.text(2).size());
-  return stored;
+  for (const RecordKind kind : record_kinds) {
+    read_by_key(connection, kind, wanted[static_cast<std::size_t>(kind)], ids, found);
+  }
 }
 
-StoredRecord read_row(Connection& connection, RecordKind kind, std::int64_t row) {
-  Query found = connection.query(kind, "SELECT id, definition, state, key_name, key_group FROM @ WHERE id = ?", row);
-  return found.step() ? decode_row(connection, kind, found) : StoredRecord{};
+void read_rows(Connection& connection, RecordKind kind, std::span<StoredRecord* const> wanted) {
+  connection.in_portions(
+      wanted.size(), [&](RowBuffer& given, std::size_t i) { given.add(i, wanted[i]->version); },
+      [&](const RowBuffer& /*given*/, std::size_t /*first*/) {
+        Query row = connection.query(
+            kind, "SELECT id, definition, state, key_name, key_group, c0 FROM tickwork_given CROSS JOIN @ ON id = c1");
+        while (row.step()) *wanted[static_cast<std::size_t>(row.integer(5))] = decode_row(connection, kind, row);
+      });
 }
 
 std::vector<StoredRecord> scan_records(Connection& connection, const Scan& scan) {
@@ -140,64 +163,6 @@ std::vector<RunRecord> read_history(Connection& connection, const HistoryQuery& 
     if (run && run->matches(query)) runs.push_back(std::move(*run));
   }
   return runs;
-}
-
-void write_change(Connection& connection, const Change& change) {
-  const RecordKind kind = change.id.kind;
-  if (change.after == change.before.record) return;
-  if (kind == RecordKind::request) return write_request(connection, change);
-  connection.recent().forget(change.id);
-  if (!change.after) {
-    connection.query(kind, "DELETE FROM @ WHERE id = ?", change.before.version).step();
-    return;
-  }
-
-  const Record& record = *change.after;
-  const EncodedRecord text = connection.codec().encode(record);
-  const RecordKey owner = record.owner();
-  const RecordKey calendar = record.calendar();
-  const auto place = record.place();
-  const bool waits = place.has_value();
-  const std::string gate = waits ? gate_text(place->gate) : std::string{};
-  const auto write = [&](const char* sql, const auto&... identity) {
-    connection
-        .query(kind, sql, only_if(bool{owner}, owner.group()), only_if(bool{owner}, owner.name()),
-               only_if(bool{calendar}, calendar.name()), only_if<std::string_view>(waits, gate),
-               only_if(waits, waits ? place->type.name() : ""), only_if(waits, waits ? rank_of(place->priority) : 0),
-               only_if(waits, waits ? place->due : TimePoint{}), text.definition, text.state, identity...)
-        .step();
-  };
-  // With OR ROLLBACK, SQLite need not keep a journal for each statement.
-  if (change.before.record) {
-    write(
-        "UPDATE OR ROLLBACK @ SET owner_group = ?, owner_name = ?, calendar = ?, gate = ?, type = ?, rank = ?, due = "
-        "?, "
-        "definition = ?, state = ? WHERE id = ?",
-        change.before.version);
-  } else {
-    write(
-        "INSERT OR ROLLBACK INTO @ (owner_group, owner_name, calendar, gate, type, rank, due, definition, state, "
-        "key_group, key_name) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        change.id.key.group(), change.id.key.name());
-  }
-  // New jobs and triggers come by the thousand, and are not needed again until they are due.
-  if (!change.before.record && kind != RecordKind::firing) return;
-  const Version row = change.before.record ? change.before.version
-                                           : static_cast<Version>(sqlite3_last_insert_rowid(connection.handle()));
-  connection.recent().remember(change.id, {change.after, row}, text.definition.size() + text.state.size());
-}
-
-void append_runs(Connection& connection, std::span<const RunRecord> runs, std::size_t history_limit) {
-  if (runs.empty()) return;
-  std::int64_t id = connection.number("SELECT last_run FROM tickwork_meta");
-  for (const RunRecord& run : runs) {
-    connection
-        .query("INSERT OR ROLLBACK INTO tickwork_history VALUES (?, ?, ?, ?, ?, ?)", ++id, run.job.group(),
-               run.job.name(), to_string(run.outcome), run.end_time, connection.codec().encode_run(run))
-        .step();
-  }
-  connection.query("UPDATE tickwork_meta SET last_run = ?", id).step();
-  connection.query("DELETE FROM tickwork_history WHERE id <= ?", id - clamped(history_limit)).step();
 }
 
 }  // namespace tickwork::sqlite

@@ -1,6 +1,6 @@
 #pragma once
 
-/// Reading and writing records and runs, inside a transaction that the caller has begun. A Version is a rowid.
+/// Reading records and runs, inside a transaction that the caller has begun. A Version is a rowid.
 
 #include <tickwork/job_store.hpp>
 
@@ -13,13 +13,11 @@ std::string gate_text(const RecordKey& gate);
 /// The `rank` column, which sorts the highest priority first.
 inline std::int64_t rank_of(int priority) { return -std::int64_t{priority}; }
 
-StoredRecord read_record(Connection& connection, const RecordId& id);
-StoredRecord read_row(Connection& connection, RecordKind kind, std::int64_t row);
+void read_records(Connection& connection, std::span<const RecordId> ids, std::span<StoredRecord> found);
+/// Fills in the record of each, which comes with its version.
+void read_rows(Connection& connection, RecordKind kind, std::span<StoredRecord* const> wanted);
 std::vector<StoredRecord> scan_records(Connection& connection, const Scan& scan);
 std::uint64_t count_records(Connection& connection, RecordKind kind);
 std::vector<RunRecord> read_history(Connection& connection, const HistoryQuery& query);
-
-void write_change(Connection& connection, const Change& change);
-void append_runs(Connection& connection, std::span<const RunRecord> runs, std::size_t history_limit);
 
 }  // namespace tickwork::sqlite

@@ -22,6 +22,8 @@ constexpr std::string_view record_table = R"(
   CREATE UNIQUE INDEX @_key ON @ (key_group, key_name);)";
 constexpr std::string_view owner_index =
     "CREATE INDEX @_owner ON @ (owner_group, owner_name, key_group, key_name) WHERE owner_name IS NOT NULL;";
+/// Claims come and go with every run, are few, and are seldom looked for. So this one is the cheapest to keep up.
+constexpr std::string_view claims_index = "CREATE INDEX @_owner ON @ (id) WHERE owner_name IS NOT NULL;";
 constexpr std::string_view calendar_index =
     "CREATE INDEX @_calendar ON @ (calendar, key_group, key_name) WHERE calendar IS NOT NULL;";
 constexpr std::string_view queue_index = "CREATE INDEX @_queue ON @ (gate, type, rank, due) WHERE gate IS NOT NULL;";
@@ -42,8 +44,8 @@ std::string schema() {
   for (const RecordKind kind : record_kinds) {
     if (kind != RecordKind::request) sql += for_table(kind, record_table);
   }
-  for (const RecordKind kind : {RecordKind::job, RecordKind::trigger, RecordKind::firing})
-    sql += for_table(kind, owner_index);
+  for (const RecordKind kind : {RecordKind::job, RecordKind::trigger}) sql += for_table(kind, owner_index);
+  sql += for_table(RecordKind::firing, claims_index);
   for (const RecordKind kind : {RecordKind::trigger, RecordKind::firing}) sql += for_table(kind, queue_index);
   sql += for_table(RecordKind::trigger, calendar_index);
   return sql + fmt::format("INSERT INTO tickwork_meta VALUES ({}, {}, 0);", format_version, first_id());

@@ -12,6 +12,7 @@
 #include "sqlite/queue.hpp"
 #include "sqlite/rows.hpp"
 #include "sqlite/schema.hpp"
+#include "sqlite/writes.hpp"
 
 namespace tickwork {
 namespace sqlite {
@@ -106,7 +107,7 @@ class FileTransaction final : public Transaction {
   ~FileTransaction() override { end(); }
 
   void get(std::span<const RecordId> ids, std::span<StoredRecord> found) override {
-    for (std::size_t i = 0; i < ids.size(); ++i) found[i] = read_record(connection(), ids[i]);
+    read_records(connection(), ids, found);
   }
   std::vector<StoredRecord> scan(const Scan& scan) override { return scan_records(connection(), scan); }
   std::uint64_t count(RecordKind kind) override { return count_records(connection(), kind); }
@@ -127,11 +128,9 @@ class FileTransaction final : public Transaction {
     finish(batch.hint);
   }
 
-  void write(const Change& change) { write_change(connection(), change); }
-
   void write(const Batch& batch) {
     if (access_ != Access::write) throw StoreError{database_.name() + ": a read transaction cannot commit"};
-    for (const Change& change : batch.changes) write(change);
+    write_changes(connection(), batch.changes);
     append_runs(connection(), batch.runs, batch.history_limit);
     if (batch.id_floor > 0) next_id_ = std::max(next_id(), batch.id_floor + 1);
   }
@@ -222,16 +221,12 @@ std::unique_ptr<Registration> SQLiteJobStore::watch(const std::function<void(con
 void SQLiteJobStore::load(const std::function<bool(Batch&)>& next) {
   sqlite::FileTransaction transaction{*state_, Access::write};
   for (Batch batch; next(batch); batch = {}) {
-    for (const Change& change : batch.changes) {
-      try {
-        transaction.write(change);
-      } catch (const Conflict&) {
-        throw AlreadyExists{fmt::format("{} \"{}\" already exists in {}", to_string(change.id.kind),
-                                        printable(to_string(change.id.key.to_key())), name())};
-      }
+    try {
+      transaction.write(batch);
+    } catch (const sqlite::KeyTaken& taken) {
+      throw AlreadyExists{fmt::format("{} \"{}\" already exists in {}", to_string(taken.id.kind),
+                                      printable(to_string(taken.id.key.to_key())), name())};
     }
-    batch.changes.clear();
-    transaction.write(batch);
   }
   transaction.finish(Hint{});
 }

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cstring>
 #include <tickwork/json.hpp>
 
 namespace tickwork {
@@ -19,6 +20,25 @@ void append_escape(std::string& out, char byte) {
     out += hex_digits[code / 16U];
     out += hex_digits[code % 16U];
   }
+}
+
+/// How many bytes at the start need no escape. It looks at eight at a time.
+std::size_t count_plain_bytes(std::string_view text) {
+  constexpr std::uint64_t each_byte = UINT64_MAX / 0xFF;
+  const auto has_byte_below = [](std::uint64_t word, std::uint64_t bound) {
+    return ((word - bound * each_byte) & ~word & 0x80 * each_byte) != 0;
+  };
+  std::size_t plain = 0;
+  for (std::uint64_t word = 0; plain + sizeof word <= text.size(); plain += sizeof word) {
+    std::memcpy(&word, &text[plain], sizeof word);
+    if (has_byte_below(word, ' ') || has_byte_below(word ^ '"' * each_byte, 1) ||
+        has_byte_below(word ^ '\\' * each_byte, 1))
+      break;
+  }
+  while (plain < text.size() && static_cast<unsigned char>(text[plain]) >= ' ' && text[plain] != '"' &&
+         text[plain] != '\\')
+    ++plain;
+  return plain;
 }
 
 struct JsonWriter {
@@ -61,12 +81,9 @@ struct JsonWriter {
 }  // namespace
 
 void append_json_string(std::string& out, std::string_view text) {
-  const auto needs_escape = [](char byte) {
-    return static_cast<unsigned char>(byte) < ' ' || byte == '"' || byte == '\\';
-  };
   out += '"';
   while (true) {
-    const auto plain = static_cast<std::size_t>(std::find_if(text.begin(), text.end(), needs_escape) - text.begin());
+    const auto plain = count_plain_bytes(text);
     out += text.substr(0, plain);
     if (plain == text.size()) break;
     append_escape(out, text[plain]);
