@@ -34,6 +34,8 @@ JobData run_cron_workload(const Request& request);
 JobData run_operations(const Request& request);
 JobData run_command_workload(const Request& request);
 JobData run_idle_workload(const Request& request);
+/// Throws unless memory, descriptors and the store's size level off under a long load with failing jobs.
+JobData run_soak(const Request& request);
 /// The processes that `restart` and `idle` spawn.
 void run_until_first_job(const std::string& url);
 void stay_idle(const std::string& url, std::chrono::seconds span);
@@ -46,6 +48,8 @@ struct FreshStore {
 
   TempDir folder;
   std::string url;
+  /// What it takes up outside this process: its files, its database, or its server's memory.
+  std::function<std::size_t()> bytes;
 };
 
 /// The keys and far-future times that the peers' drivers use.

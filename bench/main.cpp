@@ -10,7 +10,7 @@ constexpr const char* usage = R"(usage: tickwork_bench SUBJECT WORKLOAD [N] [OPT
        tickwork_bench compare PEERS_FOLDER [SUBJECT...]
   ram, sqlite, postgres, redis:  schedule [callers=], schedule-batch, cancel, drain [nodes=], steady [seconds=],
                                  memory, restart, operations [shape=] [part=], command [shape=] [part=quick],
-                                 idle [shape=] [seconds=]
+                                 idle [shape=] [seconds=], soak [seconds=]
   timer:                         schedule, cancel, drain [keyed=0], steady, crowd
   cron:                          cron-next
   Shapes: plain, one-job, groups, types, priorities, data, cron, calendar, non-concurrent, limited, mixed, paused,
@@ -28,6 +28,7 @@ std::size_t default_size(const Request& request) {
   if (request.workload == "cron-next") return 20;
   if (request.workload == "restart" || is_survey(request)) return 100'000;
   if (request.workload == "steady") return in_memory ? 10'000 : 100;
+  if (request.workload == "soak") return in_memory ? 100'000 : 1'000;
   if (request.workload == "drain" && request.subject != "timer") return in_memory ? 200'000 : 50'000;
   if (in_memory) return 1'000'000;
   return request.workload == "schedule-batch" ? 10'000 : 5'000;
@@ -38,6 +39,7 @@ JobData run_round(const Request& request) {
   if (request.subject == "cron") return run_cron_workload(request);
   if (request.workload == "command") return run_command_workload(request);
   if (request.workload == "idle") return run_idle_workload(request);
+  if (request.workload == "soak") return run_soak(request);
   return request.workload == "operations" ? run_operations(request) : run_scheduler_workload(request);
 }
 
@@ -52,7 +54,7 @@ void measure(const std::vector<std::string>& words) {
       request.options[word.substr(0, equals)] = word.substr(equals + 1);
     }
   }
-  const bool is_single = request.workload == "memory" || is_survey(request);
+  const bool is_single = request.workload == "memory" || request.workload == "soak" || is_survey(request);
   std::vector<JobData> rounds(std::max<std::size_t>(request.number("rounds", is_single ? 1 : 3), 1));
   Value::Array values;
   for (JobData& round : rounds) values.push_back((round = run_round(request)).get<Value>("value"));

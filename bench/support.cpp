@@ -30,18 +30,29 @@ std::string Request::text(const std::string& name, const std::string& fallback) 
 }
 
 FreshStore::FreshStore(const std::string& subject) {
+  bytes = [this] {
+    std::size_t sum = 0;
+    for (const auto& file : std::filesystem::directory_iterator{folder.path()}) sum += file.file_size();
+    return sum;
+  };
   if (subject == "ram") url = "ram:";
   if (subject == "sqlite") url = "sqlite:" + (folder.path() / "jobs.db").string();
 #ifdef TICKWORK_BENCH_POSTGRES
   if (subject == "postgres") {
     static PostgresServer server{true};
     url = server.url();
+    bytes = [] { return std::stoul(server.sql("SELECT pg_database_size(current_database())")); };
   }
 #endif
 #ifdef TICKWORK_BENCH_REDIS
   if (subject == "redis") {
     static RedisServer server{{.durable = true}};
     url = server.url();
+    bytes = [] {
+      constexpr std::string_view label = "used_memory:";
+      const std::string info = server.command({"INFO", "memory"});
+      return std::stoul(info.substr(info.find(label) + label.size()));
+    };
   }
 #endif
   require(!url.empty(), "the subject \"" + subject + "\" is unknown, or was not built in");
