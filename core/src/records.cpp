@@ -31,9 +31,11 @@ RecordKey TriggerRecord::calendar() const {
 }
 
 Trigger TriggerRecord::to_trigger() const {
-  return Trigger{definition->timing, definition->handling, start_given ? std::optional{start} : std::nullopt}
-      .with_key(key().to_key())
-      .with_data(data);
+  Trigger trigger{definition->timing, definition->handling, start_given ? std::optional{start} : std::nullopt};
+  trigger.key_ = key().to_key();
+  // Unchecked, because a follow-up's data wraps a result that may itself be at the limits.
+  trigger.data_ = data;
+  return trigger;
 }
 
 std::optional<Place> FiringRecord::place() const {

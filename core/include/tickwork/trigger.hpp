@@ -112,6 +112,8 @@ class Trigger {
   friend bool operator==(const Trigger&, const Trigger&) = default;
 
  private:
+  friend struct TriggerRecord;
+
   std::optional<Key> key_;
   JobData data_;
   std::optional<TimePoint> start_;
