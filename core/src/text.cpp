@@ -72,6 +72,11 @@ std::string printable(std::string_view bytes) {
   return text;
 }
 
+std::string excerpt(std::string_view bytes) {
+  constexpr std::size_t most_shown = 80;
+  return printable(to_utf8(bytes, most_shown));
+}
+
 void check_name(std::string_view what, std::string_view name) {
   if (!name.empty() && name.size() <= limits::name_bytes && is_ascii_without_nul(name)) return;
   if (name.empty()) throw InvalidArgument{fmt::format("{} is empty", what)};

@@ -12,6 +12,7 @@
 #include <system_error>
 #include <tickwork/backup.hpp>
 #include <tickwork/json.hpp>
+#include <tickwork/limits.hpp>
 #include <tickwork/record_codec.hpp>
 #include <tickwork/text.hpp>
 
@@ -19,6 +20,8 @@ namespace tickwork {
 namespace {
 
 constexpr std::size_t lines_per_batch = 1000;
+/// A failure may hold the fullest data four times, in which each value counts for a byte at least.
+constexpr std::size_t most_line_values = 4 * limits::data_bytes + 100'000;
 
 /// How many lines there are of each kind.
 struct LineCounts {
@@ -175,10 +178,11 @@ class Importer {
   bool read_line() {
     ++line_number_;
     line_.clear();
-    for (std::array<char, 4096> part; line_.size() <= max_export_line_bytes; in_.clear()) {
+    for (std::array<char, 4096> part;; in_.clear()) {
       in_.getline(part.data(), part.size());
       if (in_.bad()) throw Error{"the file cannot be read"};
       line_.append(part.data(), static_cast<std::size_t>(in_.gcount()) - (in_.good() ? 1 : 0));
+      if (line_.size() > max_export_line_bytes) break;
       if (in_.good() || in_.eof()) return in_.good() || !line_.empty();
     }
     throw InvalidArgument{fmt::format("it is longer than {} bytes", max_export_line_bytes)};
@@ -187,7 +191,8 @@ class Importer {
   std::optional<JobData> read_object() {
     while (read_line()) {
       if (line_.find('\0') != std::string::npos) throw InvalidArgument{"it has a NUL byte; an export is UTF-8 text"};
-      if (line_.find_first_not_of(" \t\r") != std::string::npos) return parse_json(line_).as<JobData>("a line");
+      if (line_.find_first_not_of(" \t\r") == std::string::npos) continue;
+      return parse_json(line_, most_line_values).as<JobData>("a line");
     }
     return std::nullopt;
   }
@@ -230,7 +235,7 @@ class Importer {
     for (const RecordKind kind : record_kinds) {
       if (to_string(kind) == name && kind != RecordKind::node) return kind;
     }
-    throw InvalidArgument{fmt::format("\"{}\" is not a kind of record", printable(name))};
+    throw InvalidArgument{fmt::format("\"{}\" is not a kind of record", excerpt(name))};
   }
 
   void add_run(Batch& batch, const JobData& line) {
@@ -265,11 +270,22 @@ class Importer {
     const Ref<const Record> record = codec_.decode(kind, RecordKey{name, group}, {definition, state_of(kind, line)});
     if (record->is_damaged()) throw InvalidArgument{static_cast<const DamagedRecord&>(*record).reason};
 
+    check_data(*record);
     if (kind == RecordKind::firing) note_claim(batch, static_cast<const FiringRecord&>(*record));
     if (kind == RecordKind::failure) note_ids(static_cast<const FailureRecord&>(*record).last_run);
     if (kind == RecordKind::rejection) note_id(record->key());
     batch.changes.push_back({{kind, record->key()}, {}, record});
     ++counts_.of(kind);
+  }
+
+  static void check_data(const Record& record) {
+    if (const auto* job = dynamic_cast<const JobRecord*>(&record)) {
+      check_size("the job's data", job->data);
+      check_size("the job's saved data", job->saved);
+    } else if (const auto* trigger = dynamic_cast<const TriggerRecord*>(&record)) {
+      // A follow-up's is the scheduler's own, and wraps a whole result.
+      if (!trigger->data.contains("previous")) check_size("the trigger's data", trigger->data);
+    }
   }
 
   /// A claim comes with a node that is long dead, so that the firing rules end it and free its gates.

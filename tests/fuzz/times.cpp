@@ -28,7 +28,7 @@ bool check_times(std::string_view text) {
 }
 
 Seeds times_seeds() {
-  return {"1w 2d 3h30m 1.5 seconds 7ms 9µs",  "-P1DT2H3,25M",     "3652058d",  "2027-03-01T09:00:00.25Z", "17:30:15",
+  return {"1w 2d 3h30m 1.5 seconds 7ms 9µs",  "-P1DT2H3.25M",     "3652058d",  "2027-03-01T09:00:00.25Z", "17:30:15",
           "9999-12-31 23:59:59.999999+01:00", "0001-01-01 13:00", "2028-02-29"};
 }
 

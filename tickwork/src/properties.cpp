@@ -22,8 +22,12 @@ using Position = std::string::const_iterator;
 
 std::string contents_of(const std::filesystem::path& path) {
   std::ifstream file{path, std::ios::binary};
+  constexpr std::size_t most_bytes = std::size_t{1} << 20U;
   std::string text;
-  for (char byte = 0; file.get(byte);) text += byte;
+  for (char byte = 0; text.size() <= most_bytes && file.get(byte);) text += byte;
+  if (text.size() > most_bytes) {
+    throw InvalidArgument{fmt::format("{} is larger than the limit of {} bytes", printable(path.native()), most_bytes)};
+  }
   if (!file.eof()) {
     throw Error{
         fmt::format("cannot read \"{}\": {}", printable(path.native()), std::generic_category().message(errno))};

@@ -9,6 +9,7 @@
 #include <string>
 #include <tickwork/job.hpp>
 #include <tickwork/job_store.hpp>
+#include <tickwork/limits.hpp>
 #include <tickwork/listeners.hpp>
 #include <tickwork/queries.hpp>
 #include <tickwork/scheduler_options.hpp>
@@ -67,7 +68,10 @@ class Scheduler {
     requires(!std::convertible_to<Pairs, std::span<const std::pair<JobDetail, Trigger>>>)
   void schedule_jobs(Pairs&& pairs, IfExists if_exists = IfExists::fail) {
     std::vector<std::pair<JobDetail, Trigger>> copies;
-    for (auto&& [job, trigger] : pairs) copies.emplace_back(job, trigger);
+    for (auto&& [job, trigger] : pairs) {
+      copies.emplace_back(job, trigger);
+      if (copies.size() > limits::batch_size) break;
+    }
     schedule_jobs(copies, if_exists);
   }
   void schedule_jobs(std::initializer_list<std::pair<JobDetail, Trigger>> pairs, IfExists if_exists = IfExists::fail) {

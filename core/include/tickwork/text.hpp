@@ -14,6 +14,9 @@ std::string to_utf8(std::string_view bytes, std::size_t max_bytes = std::string:
 /// Text that is safe on one line of a terminal or log: control characters and bad bytes become \n, \x1b and so on.
 std::string printable(std::string_view bytes);
 
+/// The start of text of any length, printable, for a message to quote.
+std::string excerpt(std::string_view bytes);
+
 /// Throws InvalidArgument, naming `what`, unless `name` is UTF-8 without NUL, of 1 to limits::name_bytes bytes.
 void check_name(std::string_view what, std::string_view name);
 

@@ -34,7 +34,7 @@ Guess guess_for(IfExists if_exists) { return if_exists == IfExists::fail ? Guess
 
 void check_batch_size(std::size_t size) {
   if (size <= limits::batch_size) return;
-  throw InvalidArgument{fmt::format("{} items are more than the limit of {} in one call", size, limits::batch_size)};
+  throw InvalidArgument{fmt::format("there are more items than the limit of {} in one call", limits::batch_size)};
 }
 
 std::vector<PairKeys> check_pairs(std::span<const std::pair<JobDetail, Trigger>> pairs) {

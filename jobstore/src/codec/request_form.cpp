@@ -15,6 +15,8 @@ namespace {
 constexpr std::array<std::string_view, 3> if_exists_names{"fail", "replace", "keep"};
 /// Room for the job's and the trigger's data, with every byte escaped.
 constexpr std::size_t longest_request = 16 * limits::data_bytes;
+/// Each value in their data counts for a byte at least.
+constexpr std::size_t most_request_values = 2 * limits::data_bytes + 100'000;
 
 void check_requested_job(JobDetail job) {
   if (job.type.empty()) job.type = "stored";
@@ -25,10 +27,10 @@ void read_request(RequestRecord& request) {
   if (request.text.size() > longest_request) {
     throw InvalidArgument{fmt::format("it has {} bytes; the limit is {}", request.text.size(), longest_request)};
   }
-  const auto fields = parse_json(request.text).as<JobData>("the request");
+  const auto fields = parse_json(request.text, most_request_values).as<JobData>("the request");
   for (const auto& [name, value] : fields) {
     if (name != "job" && name != "trigger" && name != "if_exists") {
-      throw InvalidArgument{fmt::format(R"("{}" is not "job", "trigger" or "if_exists")", printable(name))};
+      throw InvalidArgument{fmt::format(R"("{}" is not "job", "trigger" or "if_exists")", excerpt(name))};
     }
   }
   auto job = fields.get<JobData>("job");
@@ -41,8 +43,7 @@ void read_request(RequestRecord& request) {
   const auto choice = fields.get_or<std::string>("if_exists", "fail");
   const auto* named = std::ranges::find(if_exists_names, choice);
   if (named == if_exists_names.end()) {
-    throw InvalidArgument{
-        fmt::format(R"("if_exists" is "{}", and not "fail", "replace" or "keep")", printable(choice))};
+    throw InvalidArgument{fmt::format(R"("if_exists" is "{}", and not "fail", "replace" or "keep")", excerpt(choice))};
   }
   request.if_exists = static_cast<IfExists>(named - if_exists_names.begin());
 

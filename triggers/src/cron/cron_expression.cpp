@@ -176,7 +176,7 @@ CronDialect cron_dialect_named(std::string_view name) {
   for (const CronDialect dialect : {CronDialect::quartz, CronDialect::spring, CronDialect::unix_cron}) {
     if (name == to_string(dialect)) return dialect;
   }
-  throw InvalidArgument{fmt::format("unknown cron dialect \"{}\": use quartz, spring or unix", printable(name))};
+  throw InvalidArgument{fmt::format("unknown cron dialect \"{}\": use quartz, spring or unix", excerpt(name))};
 }
 
 CronExpression::CronExpression(std::string_view text, std::optional<CronDialect> dialect)

@@ -9,11 +9,6 @@
 namespace tickwork::detail {
 namespace {
 
-std::string shown_briefly(std::string_view text) {
-  constexpr std::size_t most_shown = 80;
-  return printable(to_utf8(text, most_shown));
-}
-
 Duration microseconds_in(const Value& value) {
   if (const auto* count = std::get_if<std::int64_t>(&value.variant())) return Duration{*count};
   throw InvalidArgument{"it must be text or a whole number of microseconds"};
@@ -25,7 +20,7 @@ Fields::Fields(const JobData& data, std::string_view what, std::initializer_list
     : data_{data}, what_{what} {
   for (const auto& [name, value] : data) {
     if (std::ranges::find(known, name) != known.end()) continue;
-    throw InvalidArgument{fmt::format("{} has no field \"{}\"{}{}", what, shown_briefly(name),
+    throw InvalidArgument{fmt::format("{} has no field \"{}\"{}{}", what, excerpt(name),
                                       std::empty(known) ? "" : "; its fields are ", fmt::join(known, ", "))};
   }
 }
@@ -67,8 +62,7 @@ const Value& Fields::require(std::string_view name) const {
 std::size_t Fields::position(std::string_view name, std::span<const std::string_view> names) const {
   const auto text = get<std::string>(name);
   const auto found = std::ranges::find(names, text);
-  if (found == names.end())
-    fail(name, fmt::format("\"{}\" is not one of {}", shown_briefly(text), fmt::join(names, ", ")));
+  if (found == names.end()) fail(name, fmt::format("\"{}\" is not one of {}", excerpt(text), fmt::join(names, ", ")));
   return static_cast<std::size_t>(found - names.begin());
 }
 

@@ -19,7 +19,7 @@ class ValueBuilder {
   static constexpr std::size_t max_key_size = std::string::npos;
   static constexpr std::size_t max_string_size = std::string::npos;
 
-  ValueBuilder() {
+  explicit ValueBuilder(std::size_t most_values) : most_values_{most_values} {
     constexpr std::size_t usual_width = 16;
     values_.reserve(usual_width);
     names_.reserve(usual_width);
@@ -79,8 +79,13 @@ class ValueBuilder {
  private:
   template <class T>
   bool push(T&& value) {
+    if (++value_count_ > most_values_) refuse_more_values();
     values_.emplace_back(std::forward<T>(value));
     return true;
+  }
+
+  [[noreturn]] void refuse_more_values() const {
+    throw InvalidArgument{fmt::format("the JSON has more than the limit of {} values", most_values_)};
   }
 
   bool keep(Text part) {
@@ -94,6 +99,8 @@ class ValueBuilder {
     return std::exchange(parts_, {});
   }
 
+  std::size_t most_values_;
+  std::size_t value_count_ = 0;
   std::vector<Value> values_;
   std::vector<std::string> names_;
   std::string parts_;
@@ -101,12 +108,12 @@ class ValueBuilder {
 
 }  // namespace
 
-Value parse_json(std::string_view text) {
+Value parse_json(std::string_view text, std::size_t most_values) {
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   constexpr std::size_t wrapper_depth = 16;
   boost::json::parse_options options;
   options.max_depth = limits::data_depth + wrapper_depth;
-  boost::json::basic_parser<ValueBuilder> parser{options};
+  boost::json::basic_parser<ValueBuilder> parser{options, most_values};
 
   std::size_t offset = text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0;
   boost::json::error_code error;

@@ -66,8 +66,7 @@ class TextScanner {
 
   [[noreturn]] void fail() const { fail(advice_); }
   [[noreturn]] void fail(std::string_view cause) const {
-    constexpr std::size_t most_shown = 80;
-    throw InvalidArgument{fmt::format("bad {} \"{}\": {}", what_, printable(to_utf8(whole_, most_shown)), cause)};
+    throw InvalidArgument{fmt::format("bad {} \"{}\": {}", what_, excerpt(whole_), cause)};
   }
 
  private:

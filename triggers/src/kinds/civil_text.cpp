@@ -53,7 +53,7 @@ std::chrono::weekday parse_weekday(std::string_view text) {
       return std::chrono::weekday{number};
     }
   }
-  throw InvalidArgument{fmt::format("\"{}\" is not a day of the week, such as MON or Monday", printable(text))};
+  throw InvalidArgument{fmt::format("\"{}\" is not a day of the week, such as MON or Monday", excerpt(text))};
 }
 
 std::string format_time_of_day(Duration time) {
