@@ -129,6 +129,7 @@ TEST(Limits, DataThatSharesItsPartsIsMeasuredOnlyUpToTheLimit) {
 }
 
 TEST(Limits, ItemsInOneSchedule) {
+  if (is_sanitized) GTEST_SKIP() << "a million jobs would take minutes and many gigabytes";
   capped(
       [] {
         Scheduler scheduler{open_store("ram:")};

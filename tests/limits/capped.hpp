@@ -18,15 +18,21 @@ namespace tickwork {
 inline constexpr std::size_t huge_bytes = 100'000'000;
 inline constexpr std::size_t huge_depth = 100'000;
 
-/// Caps this process and its children. The sanitizers need terabytes of addresses, and take their time.
-inline void cap_memory_and_time([[maybe_unused]] rlim_t gibibytes) {
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) && !__has_feature(address_sanitizer) && \
-    !__has_feature(thread_sanitizer)
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || __has_feature(address_sanitizer) || \
+    __has_feature(thread_sanitizer)
+inline constexpr bool is_sanitized = true;
+#else
+inline constexpr bool is_sanitized = false;
+#endif
+
+/// Caps this process and its children.
+inline void cap_memory_and_time(rlim_t gibibytes) {
+  // The sanitizers need terabytes of addresses, and take their time.
+  if (is_sanitized) return;
   const rlimit memory{gibibytes << 30U, gibibytes << 30U};
   const rlimit cpu_seconds{60, 60};
   ASSERT_EQ(::setrlimit(RLIMIT_AS, &memory), 0);
   ASSERT_EQ(::setrlimit(RLIMIT_CPU, &cpu_seconds), 0);
-#endif
 }
 
 /// Runs `checks` in a child process under those caps. The test fails if they do, or if the child dies.

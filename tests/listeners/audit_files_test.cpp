@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <spdlog/logger.h>
 #include <sys/resource.h>
 
 #include <list>
@@ -114,6 +115,33 @@ TEST_F(AuditFiles, AFullDiskIsReportedAndLosesNoLine) {
   EXPECT_EQ(child.wait(), 0);
   EXPECT_EQ(column("problem", "message"), (Words{"before", "during", "after"}));
   EXPECT_EQ(lines().size(), 3);
+}
+
+TEST_F(AuditFiles, ThatCannotBeWrittenStopNoJobAndCatchUp) {
+  struct Witness : SchedulerListener {
+    void scheduler_error(const Problem& problem) override { messages += problem.message; }
+    std::string messages;
+  };
+  path = folder.path() / "logs" / "audit.jsonl";
+  fs::create_directory(path.parent_path());
+  const auto clock = std::make_shared<ManualClock>(std::chrono::sys_days{std::chrono::year{2027} / 3 / 1});
+  const auto witness = std::make_shared<Witness>();
+  Scheduler scheduler{open_store("ram:"), {.clock = clock, .logger = std::make_shared<spdlog::logger>("silent")}};
+  scheduler.register_job("work", [](JobExecutionContext& /*context*/) {});
+  scheduler.add_listener(audit());
+  scheduler.add_listener(witness);
+  scheduler.schedule_job({.key = "a", .type = "work"}, SimpleTrigger::every(1min).starting_after(1min));
+  fs::remove_all(path.parent_path());
+  scheduler.start();
+  clock->advance(3min);
+  EXPECT_EQ(scheduler.metrics().count(Outcome::succeeded), 3);
+  EXPECT_NE(witness->messages.find(path.native()), std::string::npos) << witness->messages;
+
+  fs::create_directory(path.parent_path());
+  clock->advance(1min);
+  scheduler.shutdown();
+  EXPECT_EQ(column("run_ended", "outcome"), Words(4, "succeeded"));
+  expect_each_start_closed_once();
 }
 
 TEST_F(AuditFiles, ALongOutageIsBoundedAndCounted) {

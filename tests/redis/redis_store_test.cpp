@@ -89,6 +89,19 @@ TEST(RedisStore, ANewerFormatIsRefusedUntouched) {
   EXPECT_EQ(firings_in(store), 0U);
 }
 
+TEST(RedisStore, AnotherProgramsKeysAreRefusedUntouched) {
+  RedisServer& server = shared_server();
+  for (const char* command : {"SET", "RPUSH"}) {
+    const std::string url = server.url();
+    const std::string key = key_in(url, "format");
+    server.command({command, key, "mine"});
+    const std::string before = server.command({"DUMP", key});
+    EXPECT_TRUE(fails_with<StoreError>(key, [&] { open_store(url); })) << command;
+    EXPECT_EQ(server.command({"KEYS", key_in(url, "*")}), key);
+    EXPECT_EQ(server.command({"DUMP", key}), before);
+  }
+}
+
 TEST(RedisStore, AKeyOfTheWrongTypeFailsTheWholeCommit) {
   const std::string url = shared_server().url();
   RedisJobStore store{url};

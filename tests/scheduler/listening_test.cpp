@@ -123,6 +123,33 @@ TEST_P(Listening, EachChangeIsToldOnce) {
   EXPECT_EQ(told->changes.all()[4].next_fire_time, at("01-04 00:00:01"));
 }
 
+TEST_P(Listening, AListenerThatIsFarBehindHoldsClaimingBackAndMissesNothing) {
+  if (GetParam() != "ram") GTEST_SKIP() << "it takes many runs, and the store plays no part";
+  struct Slow : JobListener {
+    explicit Slow(ManualClock& manual) : clock{manual} {}
+    void job_was_executed(const JobRun& /*run*/) override {
+      if (++heard == 1) clock.sleep_for(1min);
+    }
+    ManualClock& clock;
+    std::atomic<std::size_t> heard = 0;
+  };
+  constexpr std::size_t count = 60'000;
+  const auto slow = std::make_shared<Slow>(*clock);
+  Scheduler node{open_again(), options};
+  node.register_job("nothing", [](JobExecutionContext& /*context*/) {});
+  std::vector<std::pair<JobDetail, Trigger>> pairs;
+  while (pairs.size() < count) {
+    pairs.emplace_back(JobDetail{.key = std::to_string(pairs.size()), .type = "nothing"}, SimpleTrigger::after(0s));
+  }
+  node.schedule_jobs(pairs);
+  node.add_listener(slow);
+  node.start();
+  clock->settle();
+  EXPECT_GT(node.status().jobs, 0);
+  clock->advance(1min);
+  EXPECT_EQ(slow->heard, count);
+}
+
 TEST_P(Listening, AFailureThatNoOneHearsIsLogged) {
   std::ostringstream log;
   options.logger = std::make_shared<spdlog::logger>("test", std::make_shared<spdlog::sinks::ostream_sink_mt>(log));

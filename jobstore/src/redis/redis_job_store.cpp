@@ -68,6 +68,8 @@ struct RedisJobStore::State {
 RedisJobStore::RedisJobStore(std::string_view url, OpenMode mode) : state_{std::make_unique<State>(url, mode)} {
   const redis::Address& address = state_->pool.address();
   state_->pool.once([&](redis::Session& session) {
+    const redis::Reply type = session.call({"TYPE", address.key("format")});
+    if (type.text() != "string" && type.text() != "none") redis::check_format(address, {});
     redis::Reply format = session.call({"GET", address.key("format")});
     state_->warnings = redis::inspect_server(session, address, mode);
     if (format.is_nil()) {
