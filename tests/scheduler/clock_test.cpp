@@ -56,6 +56,23 @@ TEST_P(Clocks, AJumpThatStandsIsBelievedAndItsCorrectionPlansAgain) {
   }
 }
 
+TEST_P(Clocks, ACorrectionBringsBackARetryThatTheWrongClockPlannedAndNoOther) {
+  const auto failing_once = [](const char* name, Duration wait) {
+    JobDetail job = work(name, {{"fail", true}});
+    job.retry = RetryPolicy::fixed(2, wait);
+    return job;
+  };
+  scheduler().schedule_job(failing_once("patient", 48h), SimpleTrigger::after(0s));
+  scheduler().schedule_job(failing_once("misled", 10min), SimpleTrigger::after(1min));
+  start();
+  clock->step(24h);
+  clock->advance(2min);
+  clock->step(-24h);
+  clock->advance(72h);
+  EXPECT_EQ(started_jobs(), (Names{"patient", "misled", "misled", "patient"}));
+  EXPECT_EQ(start_times(), (Times{at("01-04 00:00"), at("01-05 00:02"), at("01-04 00:12"), at("01-06 00:00")}));
+}
+
 TEST_P(Clocks, S13ASuspendIsNoStep) {
   clock->advance_to(at("01-04 23:00"));
   scheduler().schedule_job(work("daily"), cron("0 13 * * *"));

@@ -85,6 +85,24 @@ void plan_from_true_time(Workspace& workspace, const TriggerRecord& trigger) {
   set_next(edited, next);
 }
 
+/// A retry that was planned by the wrong clock waits its time again from now. Only the history tells it from one that
+/// is meant to be far off.
+void plan_retries_from_true_time(Workspace& workspace) {
+  HistoryQuery query{.since = workspace.now(), .limit = 1000};
+  for (;;) {
+    const std::vector<RunRecord> runs = workspace.transaction().history(query);
+    if (runs.empty()) return;
+    query.after = runs.back().id;
+    for (const RunRecord& run : runs) {
+      const auto retry_time = run.details.empty() ? std::nullopt : run.to_job_run().retry_time;
+      const auto* firing = retry_time ? workspace.find_readable<FiringRecord>(run.fire_id) : nullptr;
+      if (firing && !firing->node && firing->due == retry_time) {
+        workspace.edit(*firing).due = workspace.now() + (*retry_time - run.end_time);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 Plan plan_of(Workspace& workspace, const TriggerRecord& trigger) {
@@ -215,6 +233,7 @@ void plan_for_new_calendar(Workspace& workspace, TriggerRecord& trigger) {
 
 RecordKey replan_from_true_time(Workspace& workspace, const Scan& page) {
   const TimePoint now = workspace.now();
+  if (!page.after) plan_retries_from_true_time(workspace);
   const auto triggers = workspace.scan<TriggerRecord>(page);
   for (const TriggerRecord* trigger : triggers.records) {
     for (const RecordKey& id : trigger->firings) {
