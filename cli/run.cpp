@@ -166,15 +166,16 @@ void run_daemon(const Call& call) {
 Subcommand run_subcommand() {
   return {"run",
           "Run the store's commands and crontab, until SIGTERM or SIGINT",
-          with_dashboard_options({{"--crontab", "FILE", "Run this crontab too; SIGHUP reads it again"},
-                                  {"--threads", "N", "How many commands may run at once (256)"},
-                                  {"--grace", "DUR", "On SIGTERM, stop the commands that still run after this long"},
-                                  {"--history", "N", "How many runs the history keeps (100000)"},
-                                  {"--audit", "FILE", "Also keep an audit trail, as JSON Lines"},
-                                  {"--log-output", "", "Also log the end of each command's output"},
-                                  {"-q,--quiet", "", "Log only warnings and errors"},
-                                  {"-u,--user", "USER", "Only your own name: jobs run as the invoking user"},
-                                  {"--dashboard", "", "Also serve the dashboard, with the options below"}}),
+          with_dashboard_options(
+              {{"--crontab", "FILE", "Run this crontab too; SIGHUP reads it again"},
+               {"--threads", "N", "How many commands may run at once (256)"},
+               {"--grace", "DUR", "On SIGTERM, stop the commands that still run after this long"},
+               {"--history", "N", "How many runs the history keeps (100000, or the store's own if more)"},
+               {"--audit", "FILE", "Also keep an audit trail, as JSON Lines"},
+               {"--log-output", "", "Also log the end of each command's output"},
+               {"-q,--quiet", "", "Log only warnings and errors"},
+               {"-u,--user", "USER", "Only your own name: jobs run as the invoking user"},
+               {"--dashboard", "", "Also serve the dashboard, with the options below"}}),
           {"run", "run --crontab /etc/app/crontab --log-output"},
           run_daemon};
 }

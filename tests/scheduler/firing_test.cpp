@@ -1,6 +1,7 @@
 #include <latch>
 #include <set>
 #include <tickwork/calendar_interval_trigger.hpp>
+#include <tickwork/records.hpp>
 
 #include "fixture.hpp"
 
@@ -330,6 +331,46 @@ TEST_P(Firing, S33StorageStaysBounded) {
   EXPECT_EQ(failed.back().last_run.scheduled_time, clock->now());
   EXPECT_EQ(scheduler().status().triggers, 3);
   EXPECT_LT(SchedulerOptions{}.history_limit, SIZE_MAX);
+}
+
+TEST_P(Firing, ASchedulerAtTheDefaultLimitsKeepsWhatAnotherAskedToKeep) {
+  const SchedulerOptions defaults;
+  // Old runs and failures, a few more than the defaults keep. Only RAM takes so many runs quickly.
+  const std::size_t old_runs = GetParam() == "ram" ? defaults.history_limit + 5 : 0;
+  const std::size_t old_failures = defaults.failure_limit + 5;
+  RunRecord run;
+  run.fire_id = run.type = RecordKey{"work"};
+  run.job = run.trigger = RecordKey::of("old");
+  Batch batch;
+  batch.runs.assign(old_runs, run);
+  const auto definition = make_ref<JobDefinition>(work("old"), RecordKey{});
+  for (std::size_t i = 0; i < old_failures; ++i) {
+    auto failure = make_ref<FailureRecord>(RecordKey{"00-" + std::to_string(i)});
+    failure->last_run = run;
+    failure->definition = definition;
+    batch.changes.push_back({{RecordKind::failure, failure->key()}, {}, failure});
+  }
+  open_again()->begin(Access::write)->commit(batch);
+
+  const auto kept_after_a_failure = [&](std::size_t history_limit, std::size_t failure_limit) {
+    options.history_limit = history_limit;
+    options.failure_limit = failure_limit;
+    scheduler().schedule_job(work("bad", {{"fail", true}}), SimpleTrigger::every(1s).times(1));
+    start();
+    stop();
+    const auto store = open_again();
+    const auto reading = store->begin(Access::read);
+    return std::pair{reading->history({.limit = SIZE_MAX}).size(), reading->count(RecordKind::failure)};
+  };
+  EXPECT_EQ(kept_after_a_failure(SIZE_MAX, old_failures + 2), std::pair(old_runs + 1, old_failures + 1));
+  EXPECT_EQ(kept_after_a_failure(defaults.history_limit, defaults.failure_limit),
+            std::pair(old_runs + 2, old_failures + 2));
+  EXPECT_EQ(kept_after_a_failure(defaults.history_limit, defaults.failure_limit),
+            std::pair(old_runs + 3, old_failures + 2));
+  EXPECT_EQ(kept_after_a_failure(defaults.history_limit, defaults.failure_limit - 1).second,
+            defaults.failure_limit - 1);
+  EXPECT_EQ(kept_after_a_failure(defaults.history_limit, defaults.failure_limit).second, defaults.failure_limit);
+  EXPECT_EQ(kept_after_a_failure(defaults.history_limit, defaults.failure_limit).second, defaults.failure_limit);
 }
 
 }  // namespace tickwork

@@ -29,6 +29,7 @@ struct SchedulerOptions {
   /// A slot that is later than this is missed: see MisfirePolicy.
   AnyDuration misfire_threshold = std::chrono::seconds{60};
   /// How many runs the history keeps, and how many failed firings are kept apart from it. The oldest go first.
+  /// A scheduler that is left at a default keeps more, if the last one to start with another limit asked for more.
   std::size_t history_limit = 100'000;
   std::size_t failure_limit = 10'000;
 

@@ -4,6 +4,7 @@
 
 #include "engine/engine.hpp"
 #include "rules/gates.hpp"
+#include "rules/retention.hpp"
 
 namespace tickwork::detail {
 
@@ -124,6 +125,8 @@ Node::Turn Node::play(Workspace& workspace, const Agenda& agenda) {
   turn.was_removed = has_joined_ && !workspace.find(RecordKind::node, engine_.node_id);
   // A run can be asked to stop in the commit that claims it, and the request is kept in this record.
   if (!own) workspace.create<NodeRecord>(engine_.node_id);
+  if (!has_joined_) publish_retention(workspace);
+  workspace.retention = turn.retention = agenda.tidies || !has_joined_ ? read_retention(workspace) : retention_;
 
   store_endings(workspace);
   turn.endings = ended_.size();
@@ -209,6 +212,7 @@ void Node::act_on(Turn turn, bool collected_soon) {
   has_joined_ = true;
   landed_sequence_ = turn.sequence.value_or(landed_sequence_);
   passed_over_ = turn.claimed.passed_over;
+  retention_ = turn.retention;
   set_aside(turn.claimed);
   notifier_.post(housekeeper_.take_reports());
   for (Problem& problem : engine_.clock_guard.take_reports()) notifier_.post(std::move(problem));

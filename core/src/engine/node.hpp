@@ -63,6 +63,7 @@ class Node {
     bool has_more = false;
     /// How many of `ended_` it stores.
     std::size_t endings = 0;
+    Retention retention;
     ClaimResult claimed;
     std::vector<RecordKey> stop_requests;
     decltype(Metrics::runs) outcomes{};
@@ -101,6 +102,7 @@ class Node {
   SteadyTime next_poll_;
   SteadyTime next_heartbeat_;
   std::size_t passed_over_ = 0;
+  Retention retention_;
 
   RecordIds set_aside_;
   RecordIds reported_;

@@ -284,17 +284,4 @@ void retry_failure(Workspace& workspace, const RecordKey& fire_id) {
   workspace.changed(ScheduleChange::Kind::job_triggered, &firing);
 }
 
-void keep_within_limit(Workspace& workspace, RecordKind kind, std::size_t added) {
-  if (added == 0 || !workspace.clock_is_trusted()) return;
-  const std::uint64_t count = workspace.transaction().count(kind) + added;
-  const std::size_t limit = workspace.options().failure_limit;
-  if (count <= limit) return;
-  constexpr std::uint64_t most_at_once = 10'000;
-  const std::size_t excess = std::min(count - limit, most_at_once);
-  const Found<Record> oldest = workspace.scan_any({.kind = kind, .limit = excess});
-  for (const Record* record : std::span{oldest.records}.first(std::min(excess, oldest.records.size()))) {
-    workspace.erase(kind, record->key());
-  }
-}
-
 }  // namespace tickwork::detail

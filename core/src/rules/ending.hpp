@@ -33,7 +33,4 @@ std::size_t remove_node(Workspace& workspace, const RecordKey& node);
 /// Makes a failed firing owed again.
 void retry_failure(Workspace& workspace, const RecordKey& fire_id);
 
-/// Drops the oldest records of a kind whose keys sort by age, so that `added` new ones fit the failure limit.
-void keep_within_limit(Workspace& workspace, RecordKind kind, std::size_t added);
-
 }  // namespace tickwork::detail

@@ -4,7 +4,7 @@
 #include <tickwork/text.hpp>
 
 #include "rules/catalog.hpp"
-#include "rules/ending.hpp"
+#include "rules/retention.hpp"
 
 namespace tickwork::detail {
 namespace {

@@ -71,7 +71,7 @@ std::optional<TimePoint> Workspace::commit(std::uint64_t origin) {
   const bool is_urgent =
       due != TimePoint::max() && (due < now() + 2 * options_.poll_interval.get() || !options_.clock->yields_to_store());
   if (is_urgent) batch_.hint = Hint{origin, due};
-  batch_.history_limit = clock_is_trusted() ? options_.history_limit : SIZE_MAX;
+  batch_.history_limit = clock_is_trusted() ? retention.runs : SIZE_MAX;
   transaction_->commit(batch_);
   return is_urgent ? std::optional{due} : std::nullopt;
 }
@@ -87,6 +87,7 @@ void Workspace::close() {
   batch_.hint.reset();
   events_.clear();
   gates_to_check.clear();
+  retention = {};
   sealed_writes_ = 0;
   news_ = false;
   expect_ids(1);

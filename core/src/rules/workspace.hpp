@@ -19,6 +19,12 @@ struct Moment {
   bool trusted = true;
 };
 
+/// How many runs the history keeps, and how many failures are kept apart from it.
+struct Retention {
+  std::size_t runs = SIZE_MAX;
+  std::size_t failures = SIZE_MAX;
+};
+
 /// "trigger \"reports.daily\"", for messages.
 std::string label(RecordKind kind, const RecordKey& key);
 /// What is wrong with a damaged record, for messages.
@@ -170,6 +176,8 @@ class Workspace {
 
   /// Gates where a place may have come free: see wake_waiters.
   std::vector<RecordKey> gates_to_check;
+  /// Unless it is set, this transaction drops nothing.
+  Retention retention;
 
   // ---- Telling
 
