@@ -345,9 +345,9 @@ Removal delete_job(Workspace& workspace, const RecordKey& key) {
   workspace.expect(RecordKind::trigger, key);
   const Record* record = workspace.find(RecordKind::job, key);
   if (!record) return Removal::not_found;
-  JobRecord unreadable{key};
-  unreadable.triggers = UINT32_MAX;
-  const JobRecord& job = record->is_damaged() ? unreadable : static_cast<const JobRecord&>(*record);
+  std::optional<JobRecord> unreadable;
+  if (record->is_damaged()) unreadable.emplace(key).triggers = UINT32_MAX;
+  const JobRecord& job = unreadable ? *unreadable : static_cast<const JobRecord&>(*record);
 
   const Found<TriggerRecord> triggers = triggers_of(workspace, job);
   const bool running = orphan_runs(workspace, job, triggers);
