@@ -20,13 +20,14 @@ Node::Node(Engine& engine, WorkerPool& pool, Notifier& notifier)
 bool Node::pool_is_idle() {
   const std::size_t known = ended_.size();
   load_ = pool_.collect(ended_);
-  for (const auto& execution : std::span{ended_}.subspan(known)) execution->prefetch();
   std::size_t runs = 0;
   Duration run_time{};
-  for (const auto& execution : std::span{ended_}.subspan(known)) {
-    if (!execution->ending.outcome) continue;
+  for (std::size_t i = known; i < ended_.size(); ++i) {
+    if (constexpr std::size_t lookahead = 12; i + lookahead < ended_.size()) ended_[i + lookahead]->prefetch();
+    const Ending& ending = ended_[i]->ending;
+    if (!ending.outcome) continue;
     ++runs;
-    run_time += execution->ending.end_time - execution->ending.start_time;
+    run_time += ending.end_time - ending.start_time;
   }
   if (runs > 0) pace_.note(runs, run_time, engine_.clock.steady_now());
   return load_.running + load_.queued == 0;
