@@ -54,21 +54,12 @@ class TimeList : public TimeHook {
     previous_ = &hook;
   }
 
-  /// Moves all of `other`, which is not empty, to the end.
-  void splice(TimeList& other) {
-    previous_->next_ = other.next_;
-    other.next_->previous_ = previous_;
-    previous_ = other.previous_;
-    previous_->next_ = this;
-    other.reset();
-  }
-
-  /// Takes `hook` out of its list. Returns that list if it is now empty.
-  static TimeList* unlink(TimeHook& hook) {
+  /// Takes `hook` out of its list. Returns whether that is now empty.
+  static bool unlink(TimeHook& hook) {
     hook.previous_->next_ = hook.next_;
     hook.next_->previous_ = hook.previous_;
     hook.set_home(nowhere);
-    return hook.next_ == hook.previous_ ? static_cast<TimeList*>(hook.next_) : nullptr;
+    return hook.next_ == hook.previous_;
   }
 
   /// Forgets its hooks without touching them.

@@ -4,6 +4,8 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <memory>
+#include <new>
 #include <utility>
 
 #include "time_heap.hpp"
@@ -12,125 +14,153 @@ namespace tickwork::detail {
 
 /// An intrusive hierarchical timing wheel, for what lies past the present millisecond. Insert and erase are O(1).
 ///
-/// Time is cut into ticks of 1024 microseconds, read as digits in base 64. A hook waits on the level of the highest
-/// digit in which its tick differs from the cursor, in the slot of that digit. So the lowest slot of the lowest level
-/// holds the earliest hooks, and two bitmaps find it however long the gap.
+/// Time is cut into ticks of 1024 microseconds, read as digits in base 64. A dial has a slot for each value of one
+/// digit. A slot is a plain list until it is crowded, or its time comes; it is then split into a dial for the next
+/// digit. So no call sorts more than one crowd, however many hooks wait.
 class TimingWheel {
  public:
   /// Returns false, and does nothing, if the hook's tick has come: it then belongs in a TimeHeap.
   [[nodiscard]] bool insert(TimeHook& hook) {
-    const std::uint64_t tick = tick_of(hook.time());
-    if (tick <= cursor_) return false;
-    occupy(index_of(tick), hook.time()).push_back(hook);
+    if (tick_of(hook.time()) <= cursor_) return false;
     hook.set_home(TimeHook::in_wheel);
+    root_.add(hook);
+    earliest_ = std::min(earliest_, hook.time());
     return true;
   }
 
   void erase(TimeHook& hook) {
-    if (const TimeList* emptied = TimeList::unlink(hook)) vacate(static_cast<std::size_t>(emptied - slots_.data()));
+    if (TimeList::unlink(hook)) vacate(tick_of(hook.time()));
   }
 
-  bool empty() const { return levels_ == 0; }
+  bool empty() const { return root_.occupied == 0; }
 
   /// No later than any hook, and exact unless one was erased. Duration::max() if there is none.
-  Duration earliest() const { return empty() ? Duration::max() : slots_[first_index()].time(); }
+  Duration earliest() const { return earliest_; }
 
   /// Moves on to earliest(), and passes the hooks of that tick, if any, to `sink` in the order of their insertion.
   /// The wheel must not be empty.
   void turn(auto&& sink) {
-    cursor_ = tick_of(earliest());
-    empty_first_slot([&](TimeHook& hook) {
-      if (!insert(hook)) sink(hook);
+    cursor_ = tick_of(earliest_);
+    Dial* dial = &root_;
+    while (dial->first().finer || (dial->first().arrivals > handful && dial->split(dial->first()))) {
+      dial = dial->first().finer.get();
+    }
+    Slot& slot = dial->first();
+    const std::uint64_t tick_in_slot = tick_of(slot.hooks.time());
+    slot.pour([&](TimeHook& hook) {
+      if (tick_of(hook.time()) > cursor_) return slot.add(hook);
+      hook.set_home(TimeHook::nowhere);
+      sink(hook);
     });
+    slot.hooks.empty() ? vacate(tick_in_slot) : find_earliest();
   }
 
   /// Passes every hook to `sink`, hooks of one time in the order of their insertion.
   void clear(auto&& sink) {
-    while (!empty()) empty_first_slot(sink);
-  }
-
-  /// Brings the cursor as near to `now` as it can get without a turn, so that new hooks are sorted finely.
-  /// `now` may go backwards.
-  void follow(Duration now) {
-    const std::uint64_t tick = tick_of(now);
-    if (tick < cursor_) {
-      rewind(tick);
-    } else if (tick > cursor_) {
-      cursor_ = empty() ? tick : std::min(tick, first_tick_of(first_index()) - 1);
+    while (!empty()) {
+      Slot& slot = root_.first_list();
+      const std::uint64_t tick_in_slot = tick_of(slot.hooks.time());
+      slot.pour([&](TimeHook& hook) {
+        hook.set_home(TimeHook::nowhere);
+        sink(hook);
+      });
+      vacate(tick_in_slot);
     }
   }
+
+  /// Brings the cursor as near to `now` as it can get without a turn. `now` may go backwards.
+  void follow(Duration now) { cursor_ = std::min(tick_of(now), tick_of(earliest_) - 1); }
 
  private:
   static constexpr unsigned time_bits = 60;
   static constexpr unsigned tick_bits = 10;
   static constexpr unsigned digit_bits = 6;
-  static constexpr std::size_t slots_per_level = std::size_t{1} << digit_bits;
-  static constexpr std::size_t level_count = (time_bits - tick_bits + digit_bits - 1) / digit_bits;
-
-  static std::uint64_t bit(std::size_t position) { return std::uint64_t{1} << position; }
+  static constexpr std::size_t slots_per_dial = std::size_t{1} << digit_bits;
+  /// Sorting this many takes about a millisecond if each is a cache miss.
+  static constexpr std::size_t crowd = 8192;
+  /// This many are sooner searched than sorted.
+  static constexpr std::size_t handful = 8;
 
   static std::uint64_t tick_of(Duration time) {
     constexpr std::int64_t half = std::int64_t{1} << (time_bits - 1);
     return static_cast<std::uint64_t>(std::clamp<std::int64_t>(time.count(), -half, half - 1) + half) >> tick_bits;
   }
 
-  /// The slot for a tick past the cursor.
-  std::size_t index_of(std::uint64_t tick) const {
-    const std::size_t level = static_cast<std::size_t>(63 - std::countl_zero(tick ^ cursor_)) / digit_bits;
-    return level * slots_per_level + (tick >> (level * digit_bits)) % slots_per_level;
-  }
+  struct Dial;
 
-  std::size_t first_index() const {
-    const auto level = static_cast<std::size_t>(std::countr_zero(levels_));
-    return level * slots_per_level + static_cast<std::size_t>(std::countr_zero(occupied_[level]));
-  }
+  /// Its hooks are either in the list or in the finer dial.
+  struct Slot {
+    /// Its time is the earliest that it has held since it was last empty.
+    TimeList hooks;
+    /// Since then too: erasing does not know the slot.
+    std::size_t arrivals = 0;
+    std::unique_ptr<Dial> finer;
 
-  std::uint64_t first_tick_of(std::size_t index) const {
-    const std::size_t shift = index / slots_per_level * digit_bits;
-    return tick_of(slots_[index].time()) >> shift << shift;
-  }
-
-  TimeList& occupy(std::size_t index, Duration time) {
-    TimeList& slot = slots_[index];
-    if (slot.empty() || time < slot.time()) slot.set_time(time);
-    occupied_[index / slots_per_level] |= bit(index % slots_per_level);
-    levels_ |= bit(index / slots_per_level);
-    return slot;
-  }
-
-  void vacate(std::size_t index) {
-    const std::size_t level = index / slots_per_level;
-    occupied_[level] &= ~bit(index % slots_per_level);
-    if (occupied_[level] == 0) levels_ &= ~bit(level);
-  }
-
-  void empty_first_slot(auto&& sink) {
-    const std::size_t index = first_index();
-    TimeList& slot = slots_[index];
-    TimeHook* hook = &slot.front();
-    slot.reset();
-    vacate(index);
-    while (hook != &slot) {
-      hook->set_home(TimeHook::nowhere);
-      sink(*std::exchange(hook, hook->next_));
+    void add(TimeHook& hook) {
+      if (arrivals++ == 0 || hook.time() < hooks.time()) hooks.set_time(hook.time());
+      hooks.push_back(hook);
     }
-  }
 
-  /// Seen from an earlier cursor, all the finer levels fall into the one slot that holds the old cursor.
-  void rewind(std::uint64_t tick) {
-    const std::size_t target = index_of(std::exchange(cursor_, tick));
-    while ((levels_ & (bit(target / slots_per_level) - 1)) != 0) {
-      const std::size_t index = first_index();
-      occupy(target, slots_[index].time()).splice(slots_[index]);
-      vacate(index);
+    /// Empties the list into `sink`, which may add to it again.
+    void pour(auto&& sink) {
+      TimeHook* hook = &hooks.front();
+      hooks.reset();
+      arrivals = 0;
+      while (hook != &hooks) sink(*std::exchange(hook, hook->next_));
     }
+  };
+
+  struct Dial {
+    explicit Dial(unsigned digit_shift) : shift{digit_shift} {}
+
+    std::size_t digit_of(std::uint64_t tick) const { return (tick >> shift) % slots_per_dial; }
+    Slot& first() { return slots[static_cast<std::size_t>(std::countr_zero(occupied))]; }
+    Slot& first_list() { return first().finer ? first().finer->first_list() : first(); }
+
+    void add(TimeHook& hook) {
+      const std::uint64_t tick = tick_of(hook.time());
+      Dial* dial = this;
+      while (Dial* finer = dial->slots[dial->digit_of(tick)].finer.get()) dial = finer;
+      Slot& slot = dial->slots[dial->digit_of(tick)];
+      dial->occupied |= std::uint64_t{1} << dial->digit_of(tick);
+      slot.add(hook);
+      if (slot.arrivals > crowd) dial->split(slot);
+    }
+
+    /// False for a slot of one tick, or for want of memory: a store's commit must not fail halfway.
+    bool split(Slot& slot) {
+      if (shift == 0) return false;
+      slot.finer.reset(new (std::nothrow) Dial{shift - digit_bits});
+      if (slot.finer) slot.pour([&](TimeHook& hook) { slot.finer->add(hook); });
+      return slot.finer != nullptr;
+    }
+
+    /// The list for `tick` has become empty. Drops the dials that held nothing else.
+    void vacate(std::uint64_t tick) {
+      Slot& slot = slots[digit_of(tick)];
+      if (slot.finer) {
+        slot.finer->vacate(tick);
+        if (slot.finer->occupied != 0) return;
+        slot.finer.reset();
+      }
+      slot.arrivals = 0;
+      occupied &= ~(std::uint64_t{1} << digit_of(tick));
+    }
+
+    unsigned shift;
+    std::uint64_t occupied = 0;
+    std::array<Slot, slots_per_dial> slots;
+  };
+
+  void vacate(std::uint64_t tick) {
+    root_.vacate(tick);
+    find_earliest();
   }
+  void find_earliest() { earliest_ = empty() ? Duration::max() : root_.first_list().hooks.time(); }
 
   std::uint64_t cursor_ = 0;
-  std::uint64_t levels_ = 0;
-  std::array<std::uint64_t, level_count> occupied_{};
-  /// The time of each is the earliest that it has held since it was last empty.
-  std::array<TimeList, level_count * slots_per_level> slots_;
+  Duration earliest_ = Duration::max();
+  Dial root_{(time_bits - tick_bits - 1) / digit_bits * digit_bits};
 };
 
 /// A wheel that feeds a heap: hooks leave in exact order, and among equals first in, first out.

@@ -76,6 +76,27 @@ TEST_P(TimeQueueModel, GivesTheOrderOfASortedListWhileTimeGoesBothWays) {
 
 INSTANTIATE_TEST_SUITE_P(Seeds, TimeQueueModel, testing::Range(0U, 13U));
 
+TEST(TimeQueue, KeepsTheOrderOfCrowdsThatSplitTheirSlots) {
+  for (const std::uint64_t span : {1ULL, 3'000ULL, 4'000'000ULL, 1ULL << 42U}) {
+    std::mt19937_64 random{span};
+    std::vector<TimeHook> hooks(40'000);
+    std::multimap<Duration, TimeHook*> model;
+    TimeQueue queue;
+    for (std::size_t i = 0; i < hooks.size(); ++i) {
+      hooks[i].set_time(Duration{static_cast<Duration::rep>(1'000'000 + random() % span)});
+      queue.push(hooks[i]);
+      if (i % 3 == 2) queue.erase(hooks[i - 2]);
+      if (i % 3 != 0 || i + 2 >= hooks.size()) model.emplace(hooks[i].time(), &hooks[i]);
+    }
+    for (const auto& [time, hook] : model) {
+      ASSERT_LE(queue.earliest(), time);
+      ASSERT_EQ(queue.front(time), hook);
+      queue.erase(*hook);
+    }
+    EXPECT_TRUE(queue.empty());
+  }
+}
+
 TEST(TimeQueue, NamesTheExactTimeAcrossTenThousandEmptyYears) {
   TimeQueue queue;
   TimeHook hook;
