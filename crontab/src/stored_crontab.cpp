@@ -133,20 +133,34 @@ std::vector<CrontabEntry> stored_entries(const std::optional<Kept>& kept, const 
   return entries;
 }
 
+/// Passes `items` on in parts, each small enough that the store's other users hardly wait for its commit.
+template <class Item>
+void in_commits(const std::vector<Item>& items, const auto& commit) {
+  constexpr std::size_t most = 500;
+  for (std::size_t first = 0; first < items.size(); first += most) {
+    commit(std::span{items}.subspan(first, std::min(most, items.size() - first)));
+  }
+}
+
 void make_jobs_match(Scheduler& client, const std::vector<CrontabEntry>& entries) {
   std::set<Key> wanted;
   for (const CrontabEntry& entry : entries) wanted.insert(entry.job.key);
-  // What is dropped goes first, so that a line never runs in both its old and its new form.
+  std::vector<Key> dropped;
   for (const JobInfo& job : client.get_jobs({.group = client.name(), .limit = limits::page_size}).items) {
-    if (job.declared_by == client.name() && !wanted.contains(job.detail.key)) client.delete_job(job.detail.key);
+    if (job.declared_by == client.name() && !wanted.contains(job.detail.key)) dropped.push_back(job.detail.key);
   }
+  // What is dropped goes first, so that a line never runs in both its old and its new form.
+  in_commits(dropped, [&](auto keys) { client.delete_jobs({keys.begin(), keys.end()}); });
+
+  std::vector<std::pair<JobDetail, Trigger>> timed;
   for (const CrontabEntry& entry : entries) {
     if (entry.trigger) {
-      client.declare(entry.job, *entry.trigger);
+      timed.emplace_back(entry.job, *entry.trigger);
     } else {
       client.declare(entry.job);
     }
   }
+  in_commits(timed, [&](auto pairs) { client.declare_all(pairs); });
 }
 
 }  // namespace

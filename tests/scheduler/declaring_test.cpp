@@ -29,6 +29,21 @@ TEST_P(Declaring, S18TheSameDeclarationChangesNothing) {
   EXPECT_EQ(scheduler().get_trigger_state("sync"), TriggerState::paused);
 }
 
+TEST_P(Declaring, ManyPairsTakeOneCommitOrNone) {
+  std::vector<std::pair<JobDetail, Trigger>> pairs{{work("a"), SimpleTrigger::every(1h)},
+                                                   {work("a"), SimpleTrigger::every(2h).with_key("second")},
+                                                   {work("b"), SimpleTrigger::every(3h).with_calendar("missing")}};
+  EXPECT_THROW(scheduler().declare_all(pairs), Error);
+  EXPECT_EQ(scheduler().status().jobs, 0);
+
+  pairs.back().second = SimpleTrigger::every(3h);
+  for (int boot = 0; boot < 2; ++boot) scheduler().declare_all(pairs);
+  EXPECT_EQ(link().commits(), 1);
+  EXPECT_EQ(scheduler().get_job("a")->trigger_count, 2);
+  EXPECT_TRUE(scheduler().get_trigger("b")->declared);
+  EXPECT_TRUE(scheduler().prune().empty());
+}
+
 TEST_P(Declaring, AFinishedOneShotStaysFinished) {
   for (int boot = 0; boot < 2; ++boot) {
     scheduler().declare(work("migrate"), SimpleTrigger::after(1s));

@@ -103,6 +103,8 @@ class Scheduler {
   /// still owed and a finished one-shot stays finished. A changed one keeps its pause, its saved data and its owed
   /// firings, and replays no past. Call it once for each trigger of a job.
   void declare(const JobDetail& job, const Trigger& trigger);
+  /// The same for many, in one commit: all the pairs or none.
+  void declare_all(std::span<const std::pair<JobDetail, Trigger>> pairs);
   /// Declares a durable job.
   void declare(JobDetail job);
   /// What prune() would remove. start() reports it too.

@@ -45,14 +45,26 @@ DroppedDeclarations find_dropped(detail::Workspace& workspace, const Declared& d
 }  // namespace
 
 void Scheduler::declare(const JobDetail& job, const Trigger& trigger) {
-  check_job(job);
-  const RecordKey key = RecordKey::of(job.key);
-  const RecordKey trigger_key = detail::key_of(trigger, key);
-  note_declared(*engine_, key, trigger_key);
+  const std::pair pair{job, trigger};
+  declare_all({&pair, 1});
+}
+
+void Scheduler::declare_all(std::span<const std::pair<JobDetail, Trigger>> pairs) {
+  std::vector<std::pair<RecordKey, RecordKey>> keys;
+  for (const auto& [job, trigger] : pairs) {
+    check_job(job);
+    const RecordKey key = RecordKey::of(job.key);
+    keys.emplace_back(key, detail::key_of(trigger, key));
+  }
+  for (const auto& [job, trigger] : keys) note_declared(*engine_, job, trigger);
+  const RecordKey declarer{name()};
   engine_->write([&](detail::Workspace& workspace) {
-    expect_pair(workspace, key, trigger_key);
-    declare_job(workspace, key, job, RecordKey{name()});
-    declare_trigger(workspace, key, trigger_key, trigger);
+    for (const auto& [job, trigger] : keys) expect_pair(workspace, job, trigger);
+    for (std::size_t i = 0; i < pairs.size(); ++i) {
+      const auto& [job, trigger] = keys[i];
+      declare_job(workspace, job, pairs[i].first, declarer);
+      declare_trigger(workspace, job, trigger, pairs[i].second);
+    }
   });
 }
 
