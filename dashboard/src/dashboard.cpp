@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <tickwork/crontab.hpp>
 #include <tickwork/dashboard.hpp>
 
 #include "api.hpp"
@@ -57,7 +58,8 @@ class Site {
     }
     if (request.path != "/metrics") return api_.answer(request);
     if (request.method != "GET") return wrong_method("GET");
-    return make_response(200, "text/plain; version=0.0.4; charset=utf-8", monitor_.prometheus_text());
+    return make_response(200, "text/plain; version=0.0.4; charset=utf-8",
+                         monitor_.prometheus_text(StoredCrontab::text_group));
   }
 
   /// The problems name the store and job types, so they are only for those who have the token.

@@ -135,6 +135,8 @@ TEST_F(DashboardApi, ACrontabIsChangedOnlyByEditingIt) {
   StoredCrontab place{rig.store, rig.clock};
   place.install(Crontab{"@daily true\n", "table"});
   EXPECT_EQ(get("/api/status").get<int>("jobs"), jobs_before + 1);
+  EXPECT_NE(ask("GET", "/metrics").body.find("\ntickwork_jobs " + std::to_string(jobs_before + 1) + '\n'),
+            std::string::npos);
   for (const char* target : {"/api/jobs?limit=500", "/api/timeline?limit=500"}) {
     EXPECT_EQ(to_json(get(target)).find("crontab-text"), std::string::npos) << target;
   }

@@ -164,7 +164,8 @@ class Monitor {
   Page<FailedFiring> latest_failures(std::size_t count, std::string_view before = {}) const;
 
   /// Status, health and totals() in Prometheus's text format. A store that fails gives `tickwork_store_up 0`.
-  std::string prometheus_text() const;
+  /// The jobs of `hidden_group` are left out of the count of jobs.
+  std::string prometheus_text(std::string_view hidden_group = {}) const;
 
  private:
   const Scheduler& scheduler_;

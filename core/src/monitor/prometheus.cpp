@@ -111,11 +111,15 @@ void expose_process(Exposition& out, const Metrics& metrics) {
 
 }  // namespace
 
-std::string Monitor::prometheus_text() const {
+std::string Monitor::prometheus_text(std::string_view hidden_group) const {
   Exposition out;
   bool store_is_up = true;
   try {
-    expose_status(out, scheduler_.status());
+    Status status = scheduler_.status();
+    if (!hidden_group.empty()) {
+      status.jobs -= std::min(status.jobs, scheduler_.get_jobs({.group = std::string{hidden_group}}).items.size());
+    }
+    expose_status(out, status);
     const Activity last_hour = activity(std::chrono::seconds{10}, 360);
     expose_runs(out, totals(), last_hour);
   } catch (const StoreError&) {
