@@ -103,6 +103,9 @@ void add_job(const Call& call) {
   }
   answer(call, fmt::format("added job {}, first due {}", quoted_key(job.key), local_time(first)),
          {{"done", "added"}, {"job", job.key.name}, {"group", job.key.group}, {"next_fire_time", time_value(first)}});
+  if (job.key.group == default_group && job.key.name.find('.') != std::string::npos) {
+    note("the dot is part of the job's name; to put a job in a group, use --group");
+  }
   if (call.has("--at") && first && *first < scheduler.now()) note("that time has passed, so the job is due at once");
 }
 

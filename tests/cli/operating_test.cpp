@@ -272,6 +272,7 @@ TEST_F(Cli, AddReadsANameAsListPrintsIt) {
   EXPECT_TRUE(refused(1, {"add", "a.b", "--in", "1h", "--", "false"}, "--replace"));
   EXPECT_EQ(field(json({"add", "a.b", "--in", "1h", "--replace", "--", "false"}), "group"), "a");
   EXPECT_EQ(items("jobs", {"list", "--jobs"}).size(), 1);
+  EXPECT_TRUE(mentions(run({"add", "a.c", "--in", "1h", "--", "true"}).err, "use --group"));
   ok({"crontab", put_text(home / "table", "@daily b\n")});
   EXPECT_TRUE(refused(1, {"add", "crontab-text.crontab", "--in", "1h", "--replace", "--", "true"}, "edit the crontab"));
 }
