@@ -5,6 +5,7 @@
 #include <random>
 #include <set>
 #include <tickwork/ram_job_store.hpp>
+#include <tickwork/scheduler.hpp>
 
 namespace tickwork {
 namespace {
@@ -238,6 +239,26 @@ TEST(RAMJobStore, ARegistrationEndsHintsAndPresence) {
   store.begin(Access::write)->commit(batch);
   EXPECT_EQ(hints, 1);
   EXPECT_EQ(store.is_present(node), false);
+}
+
+TEST(RamStore, TheFirstListingSortsKeysThatShareLongBeginnings) {
+  std::mt19937 random{1};
+  const auto any_text = [&] {
+    std::string text(1 + random() % 16, 'a');
+    while (random() % 3 != 0) text += random() % 2 == 0 ? "é" : "b";
+    return text;
+  };
+  Scheduler scheduler{std::make_shared<RAMJobStore>()};
+  std::set<std::pair<std::string, std::string>> expected;
+  for (int i = 0; i < 2000; ++i) {
+    const Key key{any_text(), i % 2 == 0 ? any_text() : std::string{default_group}};
+    scheduler.add_job({.key = key, .type = "type"}, IfExists::keep);
+    expected.emplace(key.group, key.name);
+  }
+  std::vector<std::pair<std::string, std::string>> listed;
+  for (const JobInfo& job : scheduler.get_jobs({.limit = 2000}).items)
+    listed.emplace_back(job.detail.key.group, job.detail.key.name);
+  EXPECT_EQ(listed, std::vector(expected.begin(), expected.end()));
 }
 
 }  // namespace
