@@ -18,16 +18,17 @@ namespace {
 class Explainer {
  public:
   Explainer(detail::Engine& engine, detail::Workspace& workspace, const TriggerRecord& trigger)
-      : engine_{engine}, workspace_{workspace}, trigger_{trigger}, nodes_{describe_nodes(workspace, *engine.store)} {}
+      : engine_{engine}, workspace_{workspace}, trigger_{trigger} {}
 
   Explanation explain() {
     if (!trigger_.next && trigger_.firings.empty())
       return {Reason::finished, "It has finished, and will not fire again."};
     if (trigger_.paused) return {Reason::paused, "It is paused."};
+    if (trigger_.place() && !trigger_.unplanned && *trigger_.next > workspace_.now()) return explain_wait();
+    // This reads every claimed firing, which the answers above have no need of.
+    nodes_ = describe_nodes(workspace_, *engine_.store);
     if (!trigger_.place()) {
       if (auto answer = explain_firings()) return *answer;
-    } else if (!trigger_.unplanned && *trigger_.next > workspace_.now()) {
-      return explain_wait();
     }
     if (auto why = engine_.clock_guard.distrust()) return {Reason::clock, "It waits because " + *why + '.'};
     if (auto answer = explain_gates()) return *answer;
