@@ -120,7 +120,11 @@ class TimingWheel {
     void add(TimeHook& hook) {
       const std::uint64_t tick = tick_of(hook.time());
       Dial* dial = this;
-      while (Dial* finer = dial->slots[dial->digit_of(tick)].finer.get()) dial = finer;
+      // Counting the shift down spares each step a load.
+      for (unsigned at = shift; Dial* finer = dial->slots[(tick >> at) % slots_per_dial].finer.get();
+           at -= digit_bits) {
+        dial = finer;
+      }
       Slot& slot = dial->slots[dial->digit_of(tick)];
       dial->occupied |= std::uint64_t{1} << dial->digit_of(tick);
       slot.add(hook);
