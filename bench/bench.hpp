@@ -60,6 +60,8 @@ Duration far_future(std::size_t index);
 
 TimePoint wall_now();
 double seconds_of(const std::function<void()>& work);
+/// With the option clock=cpu, which suits a busy machine: the processor time of this process and its children.
+double seconds_of(const Request& request, const std::function<void()>& work);
 double cpu_seconds();
 std::size_t resident_bytes();
 JobData rate(std::size_t count, double seconds, const char* unit);

@@ -83,7 +83,7 @@ class CommandSurvey {
     time("history_all", {"history", "--all"});
     time("export", {"export", file});
     const FreshStore other{request_.subject};
-    note("import", seconds_of([&] { output_of({program_, "--store", other.url, "import", file}); }));
+    note("import", seconds_of(request_, [&] { output_of({program_, "--store", other.url, "import", file}); }));
     time("pause_all", {"pause", "--all"});
     time("resume_all", {"resume", "--all"});
   }
@@ -93,7 +93,7 @@ class CommandSurvey {
     return words;
   }
   double seconds_for(const Words& words) const {
-    return seconds_of([&] { output_of(command(words)); });
+    return seconds_of(request_, [&] { output_of(command(words)); });
   }
   void time(const std::string& name, const Words& words) { note(name, seconds_for(words)); }
   /// The median of three.

@@ -74,7 +74,8 @@ void wait_until(const std::function<bool()>& holds) {
 }
 
 Load::Load(const Request& request)
-    : size_{request.n},
+    : request_{request},
+      size_{request.n},
       shape_{request.text("shape", "plain")},
       store_{request.subject},
       scheduler_{open_store(store_.url), options_for(shape_, size_)} {
@@ -126,7 +127,7 @@ double Load::drain() {
   add(count, [&](std::size_t i) { return pair(size_ + i, true); });
   Countdown& countdown = *countdowns_.emplace_back(std::make_unique<Countdown>(count));
   countdown_ = &countdown;
-  const double seconds = seconds_of([&] {
+  const double seconds = seconds_of(request_, [&] {
     scheduler_.start();
     countdown.wait();
   });

@@ -32,6 +32,7 @@ class Load {
   void fail(std::size_t count);
 
  private:
+  const Request& request_;
   std::size_t size_;
   std::string shape_;
   TimePoint started_ = wall_now();

@@ -16,6 +16,7 @@ constexpr const char* usage = R"(usage: tickwork_bench SUBJECT WORKLOAD [N] [OPT
   Shapes: plain, one-job, groups, types, priorities, data, cron, calendar, non-concurrent, limited, mixed, paused,
           history, listener, audit
   Parts of operations: queries, monitor, backup, blocked, changes, sweeps
+  On a busy machine, operations and command can count processor time: clock=cpu
   Prints one line of JSON: the median of three rounds [rounds=].
 )";
 

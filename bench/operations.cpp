@@ -57,6 +57,7 @@ class Survey {
     time_reads("search", [&](std::size_t) { asked.get_triggers({.name_contains = "no such name"}); });
     time_once("get_jobs_first", [&] { asked.get_jobs(); });
     time_reads("get_jobs", [&](std::size_t i) { asked.get_jobs({.after = job(i)}); });
+    time_once("get_triggers_of_job_first", [&] { asked.get_triggers_of_job(job(0)); });
     time_reads("get_triggers_of_job", [&](std::size_t i) { asked.get_triggers_of_job(job(i)); });
     time_reads("get_job_group_names", [&](std::size_t) { asked.get_job_group_names(); });
     time_reads("get_trigger_group_names", [&](std::size_t) { asked.get_trigger_group_names(); });
@@ -70,7 +71,7 @@ class Survey {
     time_reads("get_calendar_names", [&](std::size_t) { asked.get_calendar_names(); });
     time_reads("history", [&](std::size_t) { asked.history(); });
     time_reads("history_of_job", [&](std::size_t) { asked.history({.job = "no such job"}); });
-    time_reads("history_of_firing", [&](std::size_t) { asked.history({.fire_id = "1"}); });
+    time_reads("history_of_firing", [&](std::size_t) { asked.history({.fire_id = "0123456789abcdef"}); });
     time_reads("history_of_outcome", [&](std::size_t) { asked.history({.outcome = Outcome::abandoned}); });
     time_reads("history_since", [&](std::size_t) { asked.history({.since = wall_now()}); });
     time_reads("history_until", [&](std::size_t) { asked.history({.until = wall_now() - 24h}); });
@@ -148,6 +149,10 @@ class Survey {
     for (const char* name : {"declare", "declare_again"}) {
       time_calls(name, [&](std::size_t i) { changed.declare({.key = std::to_string(i), .type = "0"}, later); });
     }
+    std::vector<Pair> pairs;
+    for (std::size_t i = 0; i < few_; ++i)
+      pairs.emplace_back(JobDetail{.key = {std::to_string(i), "all"}, .type = "0"}, later);
+    time_each("declare_all", few_, [&] { changed.declare_all(pairs); });
     time_reads("prune", [&](std::size_t) { changed.prune(); });
     time_calls("pause_trigger", [&](std::size_t i) { changed.pause_trigger(trigger(i)); });
     time_calls("resume_trigger", [&](std::size_t i) { changed.resume_trigger(trigger(i)); });
@@ -201,21 +206,24 @@ class Survey {
   }
 
   void time_calls(const std::string& name, const Call& call) {
-    const double seconds = seconds_of([&] {
+    const double seconds = seconds_of(request_, [&] {
       for (std::size_t i = 0; i < few_; ++i) call(i);
     });
     note(name, seconds / static_cast<double>(few_));
   }
   /// Stops early if the call is slow.
   void time_reads(const std::string& name, const Call& call) {
-    double seconds = 0;
     std::size_t calls = 0;
-    while (calls < few_ && seconds < 0.05) seconds += seconds_of([&] { call(calls++); });
+    const TimePoint enough = wall_now() + 50ms;
+    const double seconds = seconds_of(request_, [&] {
+      do call(calls++);
+      while (calls < few_ && wall_now() < enough);
+    });
     note(name, seconds / static_cast<double>(calls));
   }
-  void time_once(const std::string& name, const std::function<void()>& work) { note(name, seconds_of(work)); }
+  void time_once(const std::string& name, const std::function<void()>& work) { note(name, seconds_of(request_, work)); }
   void time_each(const std::string& name, std::size_t count, const std::function<void()>& work) {
-    note(name + "_each", seconds_of(work) / static_cast<double>(count));
+    note(name + "_each", seconds_of(request_, work) / static_cast<double>(count));
   }
   void note(const std::string& name, double seconds) { figures_.set(name, std::round(seconds * 1e8) / 100); }
 
