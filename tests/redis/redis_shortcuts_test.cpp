@@ -168,6 +168,51 @@ TEST_F(RedisShortcuts, ErasingManyLeavesThoseBetweenThem) {
   EXPECT_EQ(store.begin(Access::read)->backlog(noon, many).at(0).count, 2U);
 }
 
+TEST_F(RedisShortcuts, ErasingManyLeavesWhatTheSameCommitPutsBetweenThem) {
+  add(store, numbered(0, many));
+  const auto transaction = store.begin(Access::write);
+  Batch batch = erasing(*transaction, numbered(0, many));
+  batch.changes.push_back(adding({owed("10300 and a half")}).changes.at(0));
+  transaction->commit(batch);
+  EXPECT_EQ(server.command({"ZRANGE", key_in(url, "keys:firing"), "0", "-1"}), "\t10300 and a half");
+  EXPECT_EQ(store.begin(Access::read)->backlog(noon, many).at(0).count, 1U);
+}
+
+TEST_F(RedisShortcuts, ALargeCommitThatCannotBeEncodedLeavesNothingBehind) {
+  Records records = numbered(0, many);
+  records.push_back(make_ref<DamagedRecord>(RecordKind::firing, RecordKey{"last"}, "it is a test"));
+  EXPECT_THROW(commit_with(store, writing_over, records), InvalidArgument);
+  EXPECT_EQ(firings_in(store), 0U);
+  commit_with(store, writing_over, numbered(0, many));
+  EXPECT_EQ(firings_in(store), many);
+}
+
+TEST_F(RedisShortcuts, TheHistoryFindsAwkwardNamesAndTimesAmongManyRuns) {
+  const std::vector<std::string> names{"plain", "end", R"(,"end":1)", "back\\slash", "tab\t", "\u00e9", "a/b", "%a+"};
+  Batch batch;
+  for (int i = 0; i < many; ++i) {
+    RunRecord& run = batch.runs.emplace_back();
+    run.fire_id = RecordKey{std::to_string(i)};
+    run.job = run.trigger = RecordKey{i % 75 == 0 ? names.at(static_cast<std::size_t>(i / 75)) : "other", "group"};
+    run.type = RecordKey{"mail"};
+    run.end_time = latest_time - Duration{many - i};
+    run.details = {{"result", JobData{{"a", 1}, {"end", 5}}}};
+  }
+  store.begin(Access::write)->commit(batch);
+
+  const auto transaction = store.begin(Access::read);
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const TimePoint end = latest_time - Duration{many - static_cast<int>(75 * i)};
+    const auto found = transaction->history({.job = Key{names[i], "group"},
+                                             .since = end,
+                                             .until = end + Duration{1},
+                                             .limit = 2,
+                                             .oldest_first = i % 2 == 0});
+    ASSERT_EQ(found.size(), 1U) << names[i];
+    EXPECT_EQ(found[0].fire_id.name(), std::to_string(75 * i));
+  }
+}
+
 TEST_F(RedisShortcuts, ALongListOfDueWorkLeavesOutWhatWasDeletedByHand) {
   add(store, numbered(0, many));
   server.command({"HDEL", key_in(url, "records:firing"), "\t10005"});

@@ -19,42 +19,32 @@ namespace {
 class Sender {
  public:
   Sender(Session& session, const Address& address, const Commit& commit)
-      : session_{session},
-        address_{address},
-        commit_{commit},
-        steps_{writing_steps(commit.batch, commit.reader, session.codec, commit.version)} {
+      : session_{session}, address_{address}, commit_{commit}, steps_{index_steps(commit.batch, commit.reader)} {
     constexpr Duration time_for_each_item{200};
     extra_time_ =
         time_for_each_item * static_cast<Duration::rep>(commit.batch.changes.size() + commit.batch.runs.size());
   }
 
-  /// False if nothing was changed, for whatever reason: the script will find it.
-  bool try_as_multi() {
-    if (!begin_multi()) return false;
-    Words rest = arguments_for("apply");
-    std::size_t queued = 1;
-    for (const Step& step : steps_) {
-      if (step.is_command()) {
-        session_.post({step.action, address_.key(step.key)}, step.arguments);
-        ++queued;
-      } else {
-        step.append_to(rest);
-      }
+  /// False if nothing was changed, for whatever reason: the script will find it. `claimed` goes back to the session,
+  /// brought up to date, if its watch carries on without a gap.
+  bool try_as_multi(ClaimedRecords claimed) {
+    const std::optional<std::string> ranges = begin_multi();
+    if (!ranges) return false;
+    try {
+      queue_commands(*ranges);
+    } catch (...) {
+      session_.spoil();
+      throw;
     }
-    session_.post_script(commit_script(), rest);
-    session_.flush();
-    const Reply results = execute(queued);
+    const Reply results = execute([&] { claimed.note(commit_.batch, commit_.version, commit_.jobs); });
     if (results.is_nil() || results.text().starts_with("EXECABORT")) return false;
     if (results.is_error()) throw_unknown(results);
     for (std::size_t i = 0; i < results.size(); ++i) {
       if (results[i].is_error()) throw_unknown(results[i]);
     }
-    is_still_watching_ = shows_no_change(results[queued - 1].text(), changes_at_new_watch_);
+    if (shows_no_change(results[queued_ - 1].text(), changes_at_new_watch_)) session_.claimed = std::move(claimed);
     return true;
   }
-
-  /// Whether the session's watch has gone on through the MULTI without a gap.
-  bool is_still_watching() const { return is_still_watching_; }
 
   bool send_as_script() {
     Words arguments = arguments_for("both");
@@ -64,6 +54,7 @@ class Sender {
       arguments.add(micros(time->latest(std::chrono::steady_clock::now())));
     }
     for (const Step& step : checking_steps(commit_.batch.changes, commit_.guessed_records)) step.append_to(arguments);
+    value_steps(commit_.batch, session_.codec, commit_.version, [&](const Step& step) { step.append_to(arguments); });
     for (const Step& step : steps_) step.append_to(arguments);
     const Deadline asked = std::chrono::steady_clock::now();
     Reply reply = run_script(arguments);
@@ -74,23 +65,52 @@ class Sender {
   }
 
  private:
-  /// A command that fails inside MULTI does not stop the others, so the script first rules that out.
-  bool begin_multi() {
+  /// A command that fails inside MULTI does not stop the others, so the script first rules that out. For each step
+  /// that may be a range, it also gives a digit that says whether it is.
+  std::optional<std::string> begin_multi() {
     Words outline = arguments_for("check");
-    for (const Step& step : steps_) outline.add(step.action).add(step.key).add(0);
+    for (const Step& step : outline_of_values(commit_.batch)) step.append_to(outline);
+    for (const Step& step : steps_) {
+      if (step.may_be_range) {
+        step.append_to(outline, false);
+      } else {
+        outline.add(step.action).add(step.key).add(0);
+      }
+    }
     session_.post(watch_question());
     session_.post_script(commit_script(), outline);
     session_.post({"MULTI"});
     const bool is_in_vain = state_of_watch(session_.take()) == Watch::broken;
-    const bool is_sound = session_.take(extra_time_).integer() == 1;
-    if (session_.take().is_error()) return false;
-    if (is_sound && !is_in_vain) return true;
+    const Reply checked = session_.take(extra_time_);
+    if (session_.take().is_error()) return std::nullopt;
+    if (!checked.is_error() && !is_in_vain) return std::string{checked.text()};
     const Reply discarded = session_.try_call({"DISCARD"});
     if (discarded.is_error()) {
       session_.spoil();
       throw StoreError{address_.name + ": " + printable(discarded.text())};
     }
-    return false;
+    return std::nullopt;
+  }
+
+  /// The server reads each while the next is encoded.
+  void queue_commands(std::string_view ranges) {
+    const auto queue = [&](const Step& step) {
+      session_.post({step.action, address_.key(step.key)}, step.arguments);
+      ++queued_;
+    };
+    Words rest = arguments_for("apply");
+    for (std::size_t asked = 0; const Step& step : steps_) {
+      if (!step.is_command()) step.append_to(rest, !step.may_be_range || ranges.at(asked++) == '0');
+      if (step.action == "ZADD") queue(step);
+    }
+    value_steps(commit_.batch, session_.codec, commit_.version, queue);
+    // A hash that lost its records first would shrink only to grow again.
+    for (const Step& step : steps_) {
+      if (step.is_command() && step.action != "ZADD") queue(step);
+    }
+    session_.post_script(commit_script(), rest);
+    ++queued_;
+    session_.flush();
   }
 
   Words arguments_for(std::string_view part) const {
@@ -102,18 +122,20 @@ class Sender {
     return arguments;
   }
 
-  Reply execute(std::size_t queued) {
+  Reply execute(const auto& meanwhile) {
     try {
       session_.post({"EXEC"});
       session_.post(watch_command(address_));
       session_.post(changes_question());
-      for (; queued > 0; --queued) session_.take(extra_time_);
+      session_.flush();
+      meanwhile();
+      for (std::size_t i = 0; i < queued_; ++i) session_.take(extra_time_);
       Reply results = session_.take(extra_time_);
       const bool watches = !session_.take().is_error();
       const Reply changes = session_.take();
       if (watches) changes_at_new_watch_ = changes.text();
       return results;
-    } catch (const StoreUnavailable& error) {
+    } catch (const std::exception& error) {
       throw unknown(error.what());
     }
   }
@@ -140,8 +162,8 @@ class Sender {
   const Commit& commit_;
   const std::vector<Step> steps_;
   Duration extra_time_;
+  std::size_t queued_ = 0;
   std::string changes_at_new_watch_;
-  bool is_still_watching_ = false;
 };
 
 }  // namespace
@@ -153,12 +175,7 @@ bool commit_batch(Session& session, const Address& address, const Commit& commit
                            !commit.guessed_time && commit.batch.changes.size() >= fewest_for_multi;
   ClaimedRecords claimed = std::exchange(session.claimed, {});
   Sender sender{session, address, commit};
-  if (!tries_multi || !sender.try_as_multi()) return sender.send_as_script();
-  if (sender.is_still_watching()) {
-    claimed.note(commit.batch, commit.version, commit.jobs);
-    session.claimed = std::move(claimed);
-  }
-  return true;
+  return (tries_multi && sender.try_as_multi(std::move(claimed))) || sender.send_as_script();
 }
 
 }  // namespace tickwork::redis

@@ -49,6 +49,13 @@ local function has_versions(key, first, last)
   return true
 end
 
+local function first_of_range(set, count, lowest, highest)
+  local may_go = count > 4 and redis.acl_check_cmd and redis.acl_check_cmd('ZREMRANGEBYRANK', set, 0, 0)
+  local first = may_go and redis.pcall('ZRANK', set, lowest)
+  return type(first) == 'number' and call('ZRANK', set, highest) == first + count - 1 and first
+end
+
+local ranges = {}
 local types = {HSET = 'hash', HDEL = 'hash', ZADD = 'zset', RPUSH = 'list', XDEL = 'stream'}
 
 local function check(action, key, first, last)
@@ -64,6 +71,9 @@ local function check(action, key, first, last)
     require_access({'ZRANGE', 0, 0}, 'lanes', 'zset')
   elseif action == 'unlist' then
     require_access({'ZREM', ''}, key, 'zset')
+    if part == 'check' and first <= last then
+      ranges[#ranges + 1] = first_of_range(prefix .. key, tonumber(ARGV[first]), unpack(ARGV, first + 1, last)) and 1 or 0
+    end
   else
     require_access({action, '', ''}, key, types[action])
   end
@@ -83,11 +93,12 @@ local function check_all()
   return true
 end
 
--- Members that stand side by side go as a range, which needs no search for each. Where that is refused, they go singly.
+-- Members that stand side by side go as a range, which needs no search for each. They come without `packed` if the
+-- check has found that they do.
 local function unlist(set, count, lowest, highest, packed)
-  local first = count > 4 and redis.pcall('ZRANK', set, lowest)
-  local is_range = type(first) == 'number' and call('ZRANK', set, highest) == first + count - 1
-  if is_range and redis.pcall('ZREMRANGEBYRANK', set, first, first + count - 1) == count then return end
+  local first = first_of_range(set, count, lowest, highest)
+  if first then return call('ZREMRANGEBYRANK', set, first, first + count - 1) end
+  if not packed then error({err = 'ERR the key ' .. set .. ' was changed by hand during a commit'}) end
   call('ZREM', set, cmsgpack.unpack(packed))
 end
 
@@ -107,7 +118,7 @@ end
 
 local function commit()
   if part ~= 'apply' and not check_all() then return 0 end
-  if part == 'check' then return 1 end
+  if part == 'check' then return table.concat(ranges) end
 
   -- A full server refuses a script's first write and no later one. Only a commit that just erases is spared this.
   if grows == '1' then

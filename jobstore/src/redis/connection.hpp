@@ -39,6 +39,10 @@ class Words {
     return add({digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr});
   }
   Words& append(const Words& more);
+  void clear() {
+    size_ = 0;
+    bytes_.clear();
+  }
 
   std::size_t size() const { return size_; }
   std::string_view bytes() const { return bytes_; }

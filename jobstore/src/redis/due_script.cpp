@@ -129,6 +129,15 @@ local function advance(cursor, line, page_size)
   table.insert(line, low, cursor)
 end
 
+-- A long stretch of one queue that fills the limit, or is all there is, is only named: Lua is a slow way for members.
+local function name_stretch(cursors, is_last_level)
+  local cursor = #members == 0 and #cursors == 1 and cursors[1]
+  local count = cursor and math.min(cursor.stop - cursor.from, limit)
+  if not count or count <= most_values or (count < limit and not is_last_level) then return end
+  spans[1] = {cursor.queue, member_at(cursor.queue, cursor.from), member_at(cursor.queue, cursor.from + count - 1)}
+  return {count, unpack(spans[1])}
+end
+
 local function merge(cursors)
   local line, page_size = {}, math.ceil((limit - #members) / #cursors)
   for _, cursor in ipairs(cursors) do advance(cursor, line, page_size) end
@@ -157,11 +166,15 @@ for _, lane in ipairs(lanes) do
   end
 end
 table.sort(levels)
+local stretch
 for i = #levels, 1, -1 do
-  if #members >= limit then break end
-  merge(open_level(queues_at[levels[i]]))
+  if stretch or #members >= limit then break end
+  local cursors = open_level(queues_at[levels[i]])
+  stretch = name_stretch(cursors, i == 1)
+  if not stretch then merge(cursors) end
 end
-for _, lane in ipairs(#members < limit and lanes or {}) do
+local is_full = (stretch and stretch[1] or #members) >= limit
+for _, lane in ipairs(is_full and {} or lanes) do
   note_next(call('ZRANGEBYSCORE', prefix .. 'heads:' .. lane, '(' .. score, '+inf', 'WITHSCORES', 'LIMIT', 0, 1)[2])
 end
 
@@ -179,13 +192,13 @@ for first = 1, #members <= most_values and #members or 0, most_arguments do
   end
 end
 
-if now and #members > 0 then write_reservation(token, {made = now, spans = spans}) end
+if now and #spans > 0 then write_reservation(token, {made = now, spans = spans}) end
 for other, reservation in pairs(others) do
-  if reservation.is_in_the_way and #members < limit then
+  if reservation.is_in_the_way and not is_full then
     write_reservation(other, {made = reservation.made, spans = reservation.spans, passed_over = score})
   end
 end
-return {next_score < math.huge and digits(next_score), passed_over and 1 or 0, table.concat(members, '\n'), values}
+return {next_score < math.huge and digits(next_score), passed_over and 1 or 0, table.concat(members, '\n'), values, stretch}
 )lua";
 
 }  // namespace

@@ -70,6 +70,20 @@ std::vector<std::string_view> split_lines(std::string_view text) {
   return lines;
 }
 
+/// Fills `members`, which point into `reply`, from a stretch that due_script() has named. False if it has changed.
+bool read_stretch(Session& session, ReplyView stretch, std::optional<Reply>& reply,
+                  std::vector<std::string_view>& members) {
+  // By name, since other commits shift the ranks. A queue's members sort as their scores do, and the end checks that.
+  const std::string_view first = stretch[2].text();
+  const std::string_view last = stretch[3].text();
+  const auto count = static_cast<std::size_t>(stretch[0].integer());
+  Words command{"ZRANGEBYLEX", stretch[1].text(), '[' + std::string{first}, '[' + std::string{last}, "LIMIT", "0"};
+  reply = session.call(command.add(count));
+  members.reserve(count);
+  for (std::size_t i = 0; i < reply->size(); ++i) members.push_back((*reply)[i].text());
+  return members.size() == count && members.front() == first && members.back() == last;
+}
+
 /// `reply` is due_script()'s.
 std::optional<TimePoint> next_time(ReplyView reply, TimePoint now) {
   std::optional<TimePoint> next;
@@ -80,6 +94,23 @@ std::optional<TimePoint> next_time(ReplyView reply, TimePoint now) {
   // A hint comes when the reservation is dropped, unless its node has died.
   constexpr Duration look_again = std::chrono::milliseconds{100};
   return std::min(next.value_or(TimePoint::max()), now + look_again);
+}
+
+/// What history_script() needs to leave out most runs that do not match, so that they are neither sent nor decoded.
+Words history_filters(const HistoryQuery& query) {
+  Words filters;
+  for (const auto& time : {query.since, query.until}) {
+    filters.add(time ? std::to_string(time->time_since_epoch().count()) : "");
+  }
+  const auto require = [&](std::string_view text) {
+    const auto is_spelt_as_it_is = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+    // Without the opening quote, at each of which the search would stop.
+    if (std::ranges::all_of(text, is_spelt_as_it_is)) filters.add(std::string{text} + '"');
+  };
+  if (query.job) require(query.job->name);
+  if (query.fire_id) require(*query.fire_id);
+  if (query.outcome && query.outcome != Outcome::succeeded) require(to_string(*query.outcome));
+  return filters;
 }
 
 /// The members of a sorted set that a scan walks.
@@ -257,7 +288,9 @@ std::optional<DueWork> Reader::try_due(Session& session, const DueQuery& query, 
   arguments.add(score_of(query.now)).add(std::min<std::size_t>(query.limit, INT32_MAX)).add(most_values);
   const Reply reply = session.run(due_script(), arguments.add(query.types.size()).add(lanes));
 
-  const std::vector<std::string_view> members = split_lines(reply[2].text());
+  std::vector<std::string_view> members = split_lines(reply[2].text());
+  std::optional<Reply> stretch;
+  if (reply.size() > 4 && !read_stretch(session, reply[4], stretch, members)) return std::nullopt;
   std::vector<RecordId> ids;
   ids.reserve(members.size());
   for (const std::string_view member : members) {
@@ -308,18 +341,21 @@ std::vector<Backlog> Reader::backlog(Session& session, TimePoint now, std::uint6
 std::vector<RunRecord> Reader::history(Session& session, const HistoryQuery& query) {
   std::vector<RunRecord> found;
   std::optional<std::uint64_t> after = query.after;
+  const Words filters = history_filters(query);
   for (std::size_t page_size = std::min(query.limit, largest_page); found.size() < query.limit;
        page_size = std::min(page_size * 4, largest_page)) {
-    const Reply page = session.run(
-        history_script(), Words{query.oldest_first ? "1" : "0", after ? std::to_string(*after) : ""}.add(page_size));
-    const ReplyView runs = page[1];
-    for (std::size_t i = 0; i < runs.size() && found.size() < query.limit; ++i) {
-      const std::size_t at = query.oldest_first ? i : runs.size() - 1 - i;
-      after = static_cast<std::uint64_t>(page[0].integer()) + at;
-      auto run = session.codec.decode_run(*after, runs[at].text());
+    Words arguments{query.oldest_first ? "1" : "0", after ? std::to_string(*after) : ""};
+    const Reply page = session.run(history_script(), arguments.add(page_size).append(filters));
+    const auto first = static_cast<std::uint64_t>(page[0].integer());
+    const auto looked_at = static_cast<std::uint64_t>(page[1].integer());
+    const ReplyView runs = page[2];
+    for (std::size_t i = 0; i < runs.size() && found.size() < query.limit; i += 2) {
+      const std::size_t at = query.oldest_first ? i : runs.size() - 2 - i;
+      auto run = session.codec.decode_run(first + static_cast<std::uint64_t>(runs[at].integer()), runs[at + 1].text());
       if (run && run->matches(query)) found.push_back(std::move(*run));
     }
-    if (runs.size() < page_size) break;
+    if (looked_at < page_size) break;
+    after = query.oldest_first ? first + looked_at - 1 : first;
   }
   return found;
 }

@@ -46,8 +46,23 @@ else
   last = math.min(newest, (after or math.huge) - 1)
   first = math.max(oldest, last - count + 1)
 end
-if first > last then return {0, {}} end
-return {first, call('LRANGE', prefix .. 'history', first - oldest, last - oldest)}
+if first > last then return {0, 0, {}} end
+
+local since, before, find = tonumber(ARGV[4]), tonumber(ARGV[5]), string.find
+local function may_match(run)
+  for i = 6, #ARGV do
+    if not find(run, ARGV[i], 1, true) then return false end
+  end
+  local at = (since or before) and find(run, 'end":', 1, true)
+  local time = at and tonumber(string.match(run, '^,"end":(%-?%d+)', at - 2))
+  return not (time and (time < (since or time) or time > (before or time)))
+end
+
+local found = {}
+for i, run in ipairs(call('LRANGE', prefix .. 'history', first - oldest, last - oldest)) do
+  if may_match(run) then found[#found + 1], found[#found + 2] = i - 1, run end
+end
+return {first, last - first + 1, found}
 )lua";
 
 // Events have no identity, and one key can expire many times. So a sorted set holds the times at which a key fired

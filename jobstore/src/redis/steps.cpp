@@ -28,7 +28,10 @@ class Pieces {
 /// The changes to one sorted set, whose members sort as their bytes do.
 class SetChanges {
  public:
-  void add(std::int64_t score, std::string_view member) { added_.next().add(score).add(member); }
+  void add(std::int64_t score, std::string_view member) {
+    added_.next().add(score).add(member);
+    if (lowest_added_.empty() || member < lowest_added_) lowest_added_ = member;
+  }
 
   void remove(std::string_view member) {
     removed_ += member;
@@ -46,28 +49,31 @@ class SetChanges {
     // A piece goes as a range if nothing stays between its members, so one that stays should spoil little.
     constexpr std::size_t piece_size = 128;
     for (std::size_t first = 0; first < members.size(); first += piece_size) {
-      steps.push_back(
-          {"unlist", key, unlisting(std::span{members}.subspan(first, std::min(piece_size, members.size() - first)))});
+      steps.push_back(unlisting(key, std::span{members}.subspan(first, std::min(piece_size, members.size() - first))));
     }
     added_.move_to(steps, "ZADD", key);
   }
 
  private:
   /// The count, the lowest, the highest, and all as one word of MessagePack, which a range need not unpack.
-  static Words unlisting(std::span<const std::string_view> members) {
+  Step unlisting(const std::string& key, std::span<const std::string_view> members) const {
+    constexpr std::size_t shortest_range = 16;
     constexpr char string_with_32_bit_size = '\xdb';
     std::string packed;
+    packed.reserve(members.size() * (members.front().size() + 8));
     for (const std::string_view member : members) {
       packed += string_with_32_bit_size;
       for (const unsigned shift : {24U, 16U, 8U, 0U}) packed += static_cast<char>(member.size() >> shift);
       packed += member;
     }
-    Words arguments;
-    arguments.add(members.size()).add(members.front()).add(members.back()).add(packed);
-    return arguments;
+    Step step{"unlist", key, {}, Words{packed}};
+    step.arguments.add(members.size()).add(members.front()).add(members.back());
+    step.may_be_range = members.size() >= shortest_range && (lowest_added_.empty() || members.back() < lowest_added_);
+    return step;
   }
 
   Pieces added_;
+  std::string lowest_added_;
   /// The members to remove, run together, and where each ends.
   std::string removed_;
   std::vector<std::size_t> ends_;
@@ -79,8 +85,7 @@ bool is_in_inbox(const Change& change) {
 
 class StepWriter {
  public:
-  StepWriter(const Reader& reader, RecordCodec& codec, Version version)
-      : reader_{reader}, codec_{codec}, version_{version_text(version)} {}
+  explicit StepWriter(const Reader& reader) : reader_{reader} {}
 
   void add(const Change& change) {
     if (change.after == change.before.record) return;
@@ -93,12 +98,8 @@ class StepWriter {
 
     if (is_in_inbox(change)) erased_entries_.next().add(entry_of_key(change.id.key).value());
     const bool is_in_table = change.before.record && !is_in_inbox(change);
-    if (change.after) {
-      text_.clear();
-      append_value(text_, version_, after_, codec_.encode(*change.after));
-      table.written.next().add(key_).add(text_);
-      if (!is_in_table) table.keys.add(0, key_);
-    } else if (is_in_table) {
+    if (change.after && !is_in_table) table.keys.add(0, key_);
+    if (!change.after && is_in_table) {
       table.erased.next().add(key_);
       table.keys.remove(key_);
     }
@@ -107,8 +108,6 @@ class StepWriter {
     requeue(change.id.kind);
   }
 
-  void add(const RunRecord& run) { runs_.next().add(codec_.encode_run(run)); }
-
   std::vector<Step> finish() && {
     std::vector<Step> steps;
     erased_entries_.move_to(steps, "XDEL", "inbox");
@@ -116,7 +115,6 @@ class StepWriter {
       Table& table = tables_.at(static_cast<std::size_t>(kind));
       if (!table.is_changed) continue;
       table.erased.move_to(steps, "HDEL", table_of("records", kind));
-      table.written.move_to(steps, "HSET", table_of("records", kind));
       table.keys.move_to(steps, table_of("keys", kind));
       table.owners.move_to(steps, table_of("owners", kind));
       table.calendars.move_to(steps, table_of("calendars", kind));
@@ -128,14 +126,12 @@ class StepWriter {
       lanes[queue.substr(0, tab)].next().add(queue.substr(tab + 1));
     }
     for (auto& [lane, priorities] : lanes) priorities.move_to(steps, "heads", lane);
-    runs_.move_to(steps, "RPUSH", "history");
     return steps;
   }
 
  private:
   struct Table {
     bool is_changed = false;
-    Pieces written;
     Pieces erased;
     SetChanges keys;
     SetChanges owners;
@@ -162,12 +158,9 @@ class StepWriter {
   }
 
   const Reader& reader_;
-  RecordCodec& codec_;
-  std::string version_;
   std::array<Table, record_kinds.size()> tables_;
   std::map<std::string, SetChanges> queues_;
   Pieces erased_entries_;
-  Pieces runs_;
   // Of the change in hand.
   std::string key_;
   Listing before_;
@@ -200,6 +193,11 @@ class VersionCheck {
 
 }  // namespace
 
+void Step::append_to(Words& out, bool with_members) const {
+  out.add(action).add(key).add(arguments.size() + (with_members ? members.size() : 0)).append(arguments);
+  if (with_members) out.append(members);
+}
+
 std::vector<Step> checking_steps(std::span<const Change> changes, std::span<const Change> more) {
   std::vector<Step> steps;
   std::array<VersionCheck, record_kinds.size()> checks;
@@ -222,11 +220,57 @@ std::vector<Step> checking_steps(std::span<const Change> changes, std::span<cons
   return steps;
 }
 
-std::vector<Step> writing_steps(const Batch& batch, const Reader& reader, RecordCodec& codec, Version version) {
-  StepWriter writer{reader, codec, version};
+std::vector<Step> index_steps(const Batch& batch, const Reader& reader) {
+  StepWriter writer{reader};
   for (const Change& change : batch.changes) writer.add(change);
-  for (const RunRecord& run : batch.runs) writer.add(run);
   return std::move(writer).finish();
+}
+
+void value_steps(const Batch& batch, RecordCodec& codec, Version version,
+                 const std::function<void(const Step&)>& take) {
+  constexpr std::size_t most_arguments = 400;
+  const auto hand_over = [&](Step& step, std::size_t fewest) {
+    if (step.arguments.size() < fewest) return;
+    take(step);
+    step.arguments.clear();
+  };
+  std::array<Step, record_kinds.size()> tables;
+  const std::string version_line = version_text(version);
+  Listing listing;
+  std::string text;
+  for (const Change& change : batch.changes) {
+    if (!writes(change)) continue;
+    Step& step = tables.at(static_cast<std::size_t>(change.id.kind));
+    if (step.key.empty()) step = {"HSET", table_of("records", change.id.kind), {}};
+    text.clear();
+    append_key(text, change.id.key);
+    step.arguments.add(text);
+    text.clear();
+    listing.assign(change.after.get());
+    append_value(text, version_line, listing, codec.encode(*change.after));
+    step.arguments.add(text);
+    hand_over(step, most_arguments);
+  }
+  for (Step& step : tables) hand_over(step, 1);
+
+  Step history{"RPUSH", "history", {}};
+  for (const RunRecord& run : batch.runs) {
+    history.arguments.add(codec.encode_run(run));
+    hand_over(history, most_arguments);
+  }
+  hand_over(history, 1);
+}
+
+std::vector<Step> outline_of_values(const Batch& batch) {
+  std::vector<Step> steps;
+  std::array<bool, record_kinds.size()> is_written{};
+  for (const Change& change : batch.changes) {
+    if (writes(change) && !std::exchange(is_written.at(static_cast<std::size_t>(change.id.kind)), true)) {
+      steps.push_back({"HSET", table_of("records", change.id.kind), {}});
+    }
+  }
+  if (!batch.runs.empty()) steps.push_back({"RPUSH", "history", {}});
+  return steps;
 }
 
 }  // namespace tickwork::redis

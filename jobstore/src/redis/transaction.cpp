@@ -10,6 +10,7 @@
 #include "commit.hpp"
 #include "reader.hpp"
 #include "scripts.hpp"
+#include "steps.hpp"
 #include "watch.hpp"
 
 namespace tickwork::redis {
@@ -87,10 +88,10 @@ class OptimisticTransaction final : public Transaction {
     require_write();
     check_size(batch);
     has_committed_ = true;
-    const bool writes = std::ranges::any_of(
-        batch.changes, [](const Change& change) { return change.after && change.after != change.before.record; });
     due_.clear();  // The script drops the reservation.
-    const Version version = writes ? loan().repeatable([](Session& session) { return session.take_version(); }) : 0;
+    const Version version = std::ranges::any_of(batch.changes, writes)
+                                ? loan().repeatable([](Session& session) { return session.take_version(); })
+                                : 0;
     const bool succeeded = commit_batch(loan().session(), pool_.address(),
                                         {batch, reader_, version, token_, jobs_, guessed_records_, guessed_time_});
     loan_.reset();
