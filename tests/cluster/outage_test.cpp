@@ -59,7 +59,8 @@ class Outage : public Cluster {
     const auto was_missed = [&](const Event& tick) {
       return tick.scheduled_time > failed && tick.scheduled_time <= mended;
     };
-    EXPECT_LE(std::ranges::count_if(ticks(), was_missed), 1);
+    // A claim that read the time while the server was read-only may commit after it is mended, and so needs a second.
+    EXPECT_LE(std::ranges::count_if(ticks(), was_missed), 2);
     for (const Event& tick : ticks()) EXPECT_EQ(tick.attempt, 1) << tick;
   }
 
