@@ -206,8 +206,8 @@ TEST_F(RedisShortcuts, TheHistoryFindsAwkwardNamesAndTimesAmongManyRuns) {
     const auto found = transaction->history({.job = Key{names[i], "group"},
                                              .since = end,
                                              .until = end + Duration{1},
-                                             .limit = 2,
-                                             .oldest_first = i % 2 == 0});
+                                             .oldest_first = i % 2 == 0,
+                                             .limit = 2});
     ASSERT_EQ(found.size(), 1U) << names[i];
     EXPECT_EQ(found[0].fire_id.name(), std::to_string(75 * i));
   }
