@@ -41,6 +41,43 @@ TEST_F(PostgresConcurrency, AClaimLocksOnlyWhatItReturns) {
   }
 }
 
+TEST_F(PostgresConcurrency, ALargeClaimFindsEachJobWhereverItLies) {
+  Scheduler scheduler{store};
+  std::vector<std::pair<JobDetail, Trigger>> pairs;
+  std::vector<RecordId> ids;
+  for (int i = 0; i < 100; ++i) {
+    const JobDetail job{.key = std::to_string(i), .type = "t", .data = {{"number", i}}};
+    const Trigger trigger = SimpleTrigger::after(1h);
+    // Some triggers have the key of no job, and lie behind another's.
+    pairs.emplace_back(job, i % 3 == 0 ? trigger.with_key(job.key.name + "!") : trigger);
+    ids.push_back({RecordKind::job, RecordKey::of(pairs.back().second.key().value_or(job.key))});
+  }
+  scheduler.schedule_jobs(pairs);
+  scheduler.pause_trigger("1");
+  scheduler.resume_trigger("1");
+  scheduler.add_job({.key = "2", .type = "t", .data = {{"number", 2}, {"new", true}}}, IfExists::replace);
+
+  const auto transaction = store->begin(Access::write);
+  const RecordKey type{"t"};
+  ASSERT_EQ(transaction->due({{&type, 1}, {}, latest_time, 200}).records.size(), 100);
+  std::vector<StoredRecord> found(ids.size());
+  transaction->get(ids, found);
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    const auto* job = dynamic_cast<const JobRecord*>(found[i].record.get());
+    ASSERT_EQ(job == nullptr, i % 3 == 0) << i;
+    if (!job) continue;
+    EXPECT_EQ(job->data.get<std::size_t>("number"), i);
+    EXPECT_EQ(job->data.contains("new"), i == 2);
+  }
+}
+
+TEST_F(PostgresConcurrency, AConflictLeavesLaterStatementsUsable) {
+  add(*store, owed_firing("a"));
+  EXPECT_THROW(commit(*store->begin(Access::write), {creation(owed_firing("a"))}, {run_of("lost")}), Conflict);
+  commit(*store->begin(Access::write), {}, {run_of("kept")});
+  EXPECT_EQ(store->begin(Access::read)->history({}).size(), 1);
+}
+
 TEST_F(PostgresConcurrency, ChecksOfAnAbsentRecordExcludeItsCreationButNotEachOther) {
   const auto pause = make_ref<PauseRecord>(RecordKey{"summary"});
   const Change check{{RecordKind::pause, pause->key()}, {}, {}};

@@ -73,6 +73,19 @@ Connection::Connection(const Settings& settings) : settings_{settings}, handle_{
   // Otherwise libpq prints the server's notices.
   PQsetNoticeProcessor(
       handle, [](void*, const char*) {}, nullptr);
+  // A pooler makes up the process id that it announces.
+  const Reply reply = try_run({Statement{"SELECT pg_backend_pid()"}}, settings.timeout);
+  if (reply.failure) reply.failure->raise(settings.name);
+  is_direct_ = std::cmp_equal(reply.results.at(0).number(0, 0), PQbackendPID(handle));
+}
+
+const char* Connection::prepare(const std::string& sql) {
+  const auto [known, is_new] = prepared_.try_emplace(sql);
+  std::string& name = known->second;
+  if (!is_new) return name.c_str();
+  name = fmt::format("tickwork_{}", ++names_given_);
+  requests_.push_back({{}, sql});
+  return PQsendPrepare(handle_.get(), name.c_str(), sql.c_str(), 0, nullptr) == 1 ? name.c_str() : nullptr;
 }
 
 bool Connection::send(const Statement& statement) {
@@ -84,8 +97,14 @@ bool Connection::send(const Statement& statement) {
   }
   const std::vector formats(values.size(), binary_format);
   PGconn* handle = handle_.get();
-  if (PQsendQueryParams(handle, statement.sql.c_str(), static_cast<int>(values.size()), nullptr, values.data(),
-                        lengths.data(), formats.data(), binary_format) != 1) {
+  const int count = static_cast<int>(values.size());
+  if (is_direct_) {
+    const char* name = prepare(statement.sql);
+    if (!name ||
+        !PQsendQueryPrepared(handle, name, count, values.data(), lengths.data(), formats.data(), binary_format))
+      return false;
+  } else if (!PQsendQueryParams(handle, statement.sql.c_str(), count, nullptr, values.data(), lengths.data(),
+                                formats.data(), binary_format)) {
     return false;
   }
   constexpr std::size_t large = 8192;
@@ -93,8 +112,9 @@ bool Connection::send(const Statement& statement) {
 }
 
 void Connection::post(const Statement& statement, OnRows on_rows) {
-  posted_.push_back(std::move(on_rows));
+  ++posted_;
   if (is_sound_ && !send_failure_ && !send(statement)) send_failure_ = Failure::of(nullptr, handle_.get());
+  requests_.push_back({std::move(on_rows), {}});
 }
 
 bool Connection::await_result(Instant deadline) {
@@ -108,7 +128,7 @@ bool Connection::await_result(Instant deadline) {
   }
 }
 
-void Connection::receive(Reply& reply, const std::vector<OnRows>& posted, Milliseconds patience) {
+void Connection::receive(Reply& reply, std::span<const Request>& unanswered, Milliseconds patience) {
   PGconn* handle = handle_.get();
   const Instant deadline = std::chrono::steady_clock::now() + patience;
   while (await_result(deadline)) {
@@ -121,8 +141,10 @@ void Connection::receive(Reply& reply, const std::vector<OnRows>& posted, Millis
       return;
     }
     if (status == PGRES_TUPLES_OK || status == PGRES_COMMAND_OK) {
-      if (const OnRows& on_rows = posted.at(reply.results.size())) on_rows(rows);
-      reply.results.push_back(std::move(rows));
+      const Request& request = unanswered.front();
+      unanswered = unanswered.subspan(1);
+      if (request.on_rows) request.on_rows(rows);
+      if (request.prepares.empty()) reply.results.push_back(std::move(rows));
     } else if (status != PGRES_PIPELINE_ABORTED) {
       if (!reply.failure) reply.failure = Failure::of(rows.get(), handle);
       if (!reply.failure->is_conflict() || PQstatus(handle) != CONNECTION_OK) return;
@@ -133,14 +155,17 @@ void Connection::receive(Reply& reply, const std::vector<OnRows>& posted, Millis
 
 Reply Connection::try_finish(Milliseconds patience) {
   Reply reply;
-  const std::vector<OnRows> posted = std::exchange(posted_, {});
+  const std::vector<Request> requests = std::exchange(requests_, {});
+  std::span unanswered{requests};
+  posted_ = 0;
   if (!std::exchange(is_sound_, false)) {
     reply.failure = {"", "the connection has failed"};
   } else if (!send_failure_ && PQpipelineSync(handle_.get()) == 1) {
-    receive(reply, posted, patience);
+    receive(reply, unanswered, patience);
   } else {
     reply.failure = send_failure_.value_or(Failure::of(nullptr, handle_.get()));
   }
+  for (const Request& request : unanswered) prepared_.erase(request.prepares);
   return reply;
 }
 

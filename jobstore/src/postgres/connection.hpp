@@ -1,5 +1,6 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
 #include <libpq-fe.h>
 
 #include <functional>
@@ -70,7 +71,8 @@ struct Reply {
   std::optional<Failure> failure;
 };
 
-/// One session. Nothing is kept in it between transactions, so a pooler may stand in between.
+/// One session. Between transactions it keeps only prepared statements, and those only if it is the server's own: a
+/// pooler may stand in between.
 class Connection {
  public:
   /// Throws StoreUnavailable.
@@ -80,7 +82,7 @@ class Connection {
   /// Adds a statement to the next round trip. The server starts on a large one at once. `on_rows` is called during
   /// that trip, as soon as the result is in.
   void post(const Statement& statement, OnRows on_rows = {});
-  std::size_t posted() const { return posted_.size(); }
+  std::size_t posted() const { return posted_; }
   /// Makes the round trip. The server runs the statements up to the first that fails.
   Reply try_finish(Milliseconds patience);
   /// Returns the rows of the last statement, or throws.
@@ -92,7 +94,7 @@ class Connection {
   Rows run(const Statement& statement);
 
   /// After any failure but a conflict it is not: a new one may reach a server that is better off.
-  bool is_sound() const { return is_sound_ && posted_.empty(); }
+  bool is_sound() const { return is_sound_ && posted_ == 0; }
   /// Between round trips: whether the server has neither hung up nor said anything.
   bool is_quiet() const;
   bool is_in_transaction() const { return PQtransactionStatus(handle_.get()) != PQTRANS_IDLE; }
@@ -103,15 +105,28 @@ class Connection {
   std::vector<std::string> take_notifications();
 
  private:
+  /// What awaits a result: a statement, or else the preparing of one.
+  struct Request {
+    OnRows on_rows;
+    std::string prepares;
+  };
+
+  /// The name that it has in this session, or nothing if that cannot be sent.
+  const char* prepare(const std::string& sql);
   bool send(const Statement& statement);
   /// Returns false if the deadline passes before PQgetResult is sure not to block.
   bool await_result(Instant deadline);
-  void receive(Reply& reply, const std::vector<OnRows>& posted, Milliseconds patience);
+  void receive(Reply& reply, std::span<const Request>& unanswered, Milliseconds patience);
 
   const Settings& settings_;
   std::unique_ptr<PGconn, decltype(&PQfinish)> handle_;
   bool is_sound_ = true;
-  std::vector<OnRows> posted_;
+  bool is_direct_ = false;
+  /// Names by their SQL, of which there are only a few dozen kinds.
+  absl::flat_hash_map<std::string, std::string> prepared_;
+  std::uint64_t names_given_ = 0;
+  std::size_t posted_ = 0;
+  std::vector<Request> requests_;
   std::optional<Failure> send_failure_;
 };
 

@@ -8,13 +8,10 @@ RETURNS TABLE (ordinal bigint, version bigint, location tid, definition bytea, s
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
   RETURN QUERY
-  SELECT wanted.n, r.*
-  FROM (SELECT generate_series(0::bigint, cardinality(kinds) - 1), unnest(kinds), unnest(groups), unnest(names))
-       wanted (n, kind, key_group, key_name),
-       LATERAL (SELECT r.version, r.ctid, r.definition, r.state FROM records r
-                WHERE full_key(r.kind, r.key_group, r.key_name)
-                      = full_key(wanted.kind::smallint, wanted.key_group, wanted.key_name)
-                OFFSET 0) r;
+  SELECT i - 1::bigint, r.* FROM generate_series(1, cardinality(kinds)) i,
+  LATERAL (SELECT r.version, r.ctid, r.definition, r.state FROM records r
+           WHERE full_key(r.kind, r.key_group, r.key_name) = full_key(kinds[i]::smallint, groups[i], names[i])
+           OFFSET 0) r;
 END $$;
 
 -- A line is what waits behind one gate with one type and priority. This finds the first of each in one probe. It
@@ -75,36 +72,37 @@ BEGIN
           FROM line_heads(the_gate, types) line);
 END $$;
 
--- The earliest of several lines, which it locks if it claims. It looks ever deeper into each, and trusts what it sees
--- up to the horizon: the first time at which a line may go on unseen.
+-- The earliest of several lines, which come in the order of their heads. It locks them if it claims. It looks at ever
+-- more lines and ever deeper into each, and trusts what it sees up to the horizon: the first time at which there may
+-- be something unseen.
 CREATE OR REPLACE FUNCTION merge_lines(the_gate bytea, types bytea[], heads bigint[], the_rank bigint, now bigint,
                                        wanted bigint, claims boolean)
 RETURNS SETOF found_record LANGUAGE plpgsql AS $$
 DECLARE
-  depth bigint := 1 + wanted * 5 / 4 / cardinality(types);
+  breadth integer := least(wanted, cardinality(types));
+  depth bigint := 2 + wanted * 5 / 4 / breadth;
   horizon bigint;
   seen tid[];
-  taken tid[];
+  taken tid[] := '{}';
 BEGIN
   LOOP
     SELECT array_agg(ctid ORDER BY due, n) FILTER (WHERE due <= coalesce(edge, now)), min(edge) INTO seen, horizon
-    FROM (SELECT r.*, min(r.due) FILTER (WHERE r.n = depth) OVER () AS edge
-          FROM unnest(types, heads) line (type, head),
+    FROM (SELECT r.*, least(heads[breadth + 1], min(r.due) FILTER (WHERE r.n = depth) OVER ()) AS edge
+          FROM unnest(types[:breadth], heads[:breadth]) line (type, head),
                LATERAL (SELECT r.ctid, r.due, row_number() OVER (ORDER BY r.due ROWS CURRENT ROW) AS n FROM records r
                         WHERE (r.gate, r.type, r.rank) = (the_gate, line.type, the_rank)
                           AND r.due BETWEEN line.head AND now
                         ORDER BY r.due LIMIT depth) r) r;
     IF claims THEN
-      taken := ARRAY(SELECT r.ctid FROM unnest(seen) location,
-                     LATERAL (SELECT r.ctid FROM records r
-                              WHERE r.ctid = location
-                                AND (r.gate = the_gate AND r.type = ANY (types) AND r.rank = the_rank AND r.due <= now) IS TRUE
-                              FOR UPDATE SKIP LOCKED) r
-                     LIMIT wanted);
+      -- No row is ever updated, and our caller's snapshot keeps a deleted one's location from being used again.
+      taken := taken || ARRAY(SELECT r.ctid FROM unnest(seen) location,
+                              LATERAL (SELECT r.ctid FROM records r WHERE r.ctid = location FOR UPDATE SKIP LOCKED) r
+                              WHERE location NOT IN (SELECT unnest(taken)) LIMIT wanted - cardinality(taken));
     ELSE
       taken := seen[:wanted];
     END IF;
-    EXIT WHEN cardinality(taken) = wanted OR horizon IS NULL;
+    EXIT WHEN cardinality(taken) = wanted OR (horizon IS NULL AND breadth = cardinality(types));
+    breadth := least(breadth * 4, cardinality(types));
     depth := depth * 4;
   END LOOP;
   RETURN QUERY
@@ -129,7 +127,8 @@ BEGIN
   END IF;
   <<pages>>
   LOOP
-    FOR tier IN SELECT rank, array_agg(type) AS types, array_agg(due) AS heads, bool_or(breaks_off) AS ends_page
+    FOR tier IN SELECT rank, array_agg(type ORDER BY due, type) AS types, array_agg(due ORDER BY due) AS heads,
+                       bool_or(breaks_off) AS ends_page
                 FROM due_lines(the_gate, types, after_rank, now, wanted) GROUP BY rank ORDER BY rank LOOP
       IF cardinality(tier.types) > 1 THEN
         RETURN QUERY SELECT * FROM merge_lines(the_gate, tier.types, tier.heads, tier.rank, now, wanted, claims);

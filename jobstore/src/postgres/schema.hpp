@@ -1,7 +1,7 @@
 #pragma once
 
-/// Statements on the hot path are functions because the server keeps their plans, which prepared statements would do
-/// only where no pooler stands in between. All of this is for a search path that starts with the store's schema.
+/// Statements on the hot path are functions because the server keeps their plans, even where a pooler rules out
+/// prepared statements. All of this is for a search path that starts with the store's schema.
 
 #include <cstdint>
 #include <string>

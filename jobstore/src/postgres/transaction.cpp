@@ -69,6 +69,18 @@ Statement history_statement(const HistoryQuery& query, std::uint64_t low, std::u
                    query.until};
 }
 
+/// Has `post` make a statement of each stretch of `items`, and runs them.
+template <class Item>
+void in_round_trips(Connection& connection, const std::vector<Item>& items, const auto& post) {
+  constexpr std::size_t statements_per_round_trip = 16;
+  for (std::span rest{items}; !rest.empty();) {
+    const std::size_t count = std::min(rest.size(), rows_per_statement);
+    post(rest.first(count));
+    rest = rest.subspan(count);
+    if (rest.empty() || connection.posted() >= statements_per_round_trip) connection.finish();
+  }
+}
+
 }  // namespace
 
 PostgresTransaction::PostgresTransaction(Database& database, Access access, std::optional<Guess> guess)
@@ -111,27 +123,63 @@ bool PostgresTransaction::may_presume_absent(RecordKind kind) const {
                                    : kind == RecordKind::job || kind == RecordKind::trigger;
 }
 
-void PostgresTransaction::post_get(std::span<const RecordId> ids, std::span<StoredRecord> found,
-                                   std::span<const std::size_t> asked) {
-  KeyColumns keys;
-  for (const std::size_t at : asked) keys.add(ids[at]);
-  const auto read = [=, this](const Rows& rows) {
-    for (int row = 0; row < rows.size(); ++row) {
-      const std::size_t at = asked[rows.number(row, 0)];
-      found[at] = read_record(ids[at], rows, row, 1);
-      if (fills_cache() && is_worth_caching(*found[at].record)) {
-        to_cache_.push_back(
-            {found[at], Location{rows.number(row, 2)}, rows.bytes(row, 3).size() + rows.bytes(row, 4).size()});
+StoredRecord PostgresTransaction::read_asked(const RecordId& id, const Rows& rows, int row, int column) {
+  StoredRecord stored = read_record(id, rows, row, column);
+  if (fills_cache() && is_worth_caching(*stored.record)) {
+    const std::size_t bytes = rows.bytes(row, column + 2).size() + rows.bytes(row, column + 3).size();
+    to_cache_.push_back({stored, Location{rows.number(row, column + 1)}, bytes});
+  }
+  return stored;
+}
+
+void PostgresTransaction::get_neighbours(std::span<const RecordId> ids, std::span<StoredRecord> found) {
+  using Hunch = std::pair<Location, std::size_t>;
+  std::vector<Hunch> hunches;
+  for (std::size_t at = 0; at < ids.size(); ++at) {
+    if (ids[at].kind != RecordKind::job || found[at].record) continue;
+    const auto trigger = reads_.locations.find({RecordKind::trigger, ids[at].key});
+    if (trigger != reads_.locations.end())
+      hunches.emplace_back(Location{static_cast<std::uint64_t>(trigger->second) - 1}, at);
+  }
+  std::ranges::sort(hunches);
+  in_round_trips(connection(), hunches, [&](std::span<const Hunch> some) {
+    Array locations{Type::tid};
+    for (const Hunch& hunch : some) locations.add(hunch.first);
+    const auto read = [=, this](const Rows& rows) {
+      for (int row = 0; row < rows.size(); ++row) {
+        const auto hunch = std::ranges::lower_bound(some, Location{rows.number(row, 3)}, {}, &Hunch::first);
+        const RecordId& id = ids[hunch->second];
+        if (id.key.group() != rows.bytes(row, 0) || id.key.name() != rows.bytes(row, 1)) continue;
+        found[hunch->second] = read_asked(id, rows, row, 2);
       }
-    }
-  };
-  connection().post(Statement{"SELECT * FROM get_records($1, $2, $3)", keys.kinds, keys.groups, keys.names}, read);
+    };
+    connection().post(Statement{"SELECT key_group, key_name, version, ctid, definition, state FROM records WHERE ctid "
+                                "= ANY ($1) AND kind = 0",
+                                locations},
+                      read);
+  });
+}
+
+void PostgresTransaction::get_by_key(std::span<const RecordId> ids, std::span<StoredRecord> found,
+                                     const std::vector<std::size_t>& asked) {
+  in_round_trips(connection(), asked, [&](std::span<const std::size_t> some) {
+    KeyColumns keys;
+    for (const std::size_t at : some) keys.add(ids[at]);
+    const auto read = [=, this](const Rows& rows) {
+      for (int row = 0; row < rows.size(); ++row) {
+        const std::size_t at = some[rows.number(row, 0)];
+        found[at] = read_asked(ids[at], rows, row, 1);
+      }
+    };
+    connection().post(Statement{"SELECT * FROM get_records($1, $2, $3)", keys.kinds, keys.groups, keys.names}, read);
+  });
 }
 
 void PostgresTransaction::get(std::span<const RecordId> ids, std::span<StoredRecord> found) {
   if (access_ == Access::write) {
     reads_.locations.reserve(reads_.locations.size() + ids.size());
     recall(ids, found);
+    if (fills_cache()) get_neighbours(ids, found);
   }
   std::vector<std::size_t> asked;
   for (std::size_t at = 0; at < ids.size(); ++at) {
@@ -142,14 +190,7 @@ void PostgresTransaction::get(std::span<const RecordId> ids, std::span<StoredRec
       asked.push_back(at);
     }
   }
-
-  constexpr std::size_t statements_per_round_trip = 16;
-  for (std::span<const std::size_t> rest{asked}; !rest.empty();) {
-    const std::size_t count = std::min(rest.size(), rows_per_statement);
-    post_get(ids, found, rest.first(count));
-    rest = rest.subspan(count);
-    if (rest.empty() || connection().posted() >= statements_per_round_trip) connection().finish();
-  }
+  if (!asked.empty()) get_by_key(ids, found, asked);
 
   for (const std::size_t at : asked) {
     if (ids[at].kind != RecordKind::pause) continue;

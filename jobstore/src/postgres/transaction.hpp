@@ -30,13 +30,17 @@ class PostgresTransaction final : public Transaction {
   Rows run(const Statement& statement) { return connection().run(statement); }
   /// From the version, location, definition and state that start at `column`.
   StoredRecord read_record(const RecordId& id, const Rows& rows, int row, int column);
+  /// The same, and notes it for the cache.
+  StoredRecord read_asked(const RecordId& id, const Rows& rows, int row, int column);
   /// From the columns of a found_record.
   StoredRecord read_found(const Rows& rows, int row);
   /// Fills in what the cache has, if the transaction may guess.
   void recall(std::span<const RecordId> ids, std::span<StoredRecord> found);
   bool may_presume_absent(RecordKind kind) const;
-  /// Has the next round trip fill in those at the indexes `asked`.
-  void post_get(std::span<const RecordId> ids, std::span<StoredRecord> found, std::span<const std::size_t> asked);
+  /// Fills in the jobs whose rows lie just before those of their triggers, as Writer puts them. That needs no index.
+  void get_neighbours(std::span<const RecordId> ids, std::span<StoredRecord> found);
+  /// Fills in those at the indexes `asked`.
+  void get_by_key(std::span<const RecordId> ids, std::span<StoredRecord> found, const std::vector<std::size_t>& asked);
   /// A small claim has little to save, and its runs may last until the guesses are stale.
   bool fills_cache() const { return claims_ >= 32; }
   void require_new(const Batch& batch);

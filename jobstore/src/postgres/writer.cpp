@@ -142,12 +142,14 @@ void Writer::write(const Batch& batch, Reads& reads, Patience patience) {
   }
 
   open(batch, reads, patience);
-  // One order on all nodes makes deadlocks rare, and these two are also the table's and the index's.
+  // One order on all nodes makes deadlocks rare.
   std::ranges::sort(removals);
   in_statements(removals, [&](std::span<const RowState> rest) { return remove(rest); });
   check_recalled(reads, removals);
+  // A job comes just before the trigger that has its key, where a claim looks first.
   std::ranges::sort(insertions, [](const Record* one, const Record* other) {
-    return one->kind() != other->kind() ? one->kind() < other->kind() : one->key() < other->key();
+    const auto order = one->key() <=> other->key();
+    return order != 0 ? order < 0 : one->kind() < other->kind();
   });
   in_statements(insertions, [&](std::span<const Record* const> rest) { return insert(rest); });
   in_statements(batch.runs, [&](std::span<const RunRecord> rest) { return append(rest, batch.history_limit); });

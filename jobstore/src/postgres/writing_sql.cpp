@@ -28,13 +28,13 @@ BEGIN
   FOREACH lock_key IN ARRAY shared LOOP
     ignored := pg_advisory_xact_lock_shared('records'::regclass::integer, lock_key);
   END LOOP;
-  IF cardinality(kinds) > 0 THEN
-    PERFORM lose_race()
-    FROM (SELECT unnest(kinds), unnest(groups), unnest(names), unnest(versions)) c (kind, key_group, key_name, version)
-    WHERE c.version <> coalesce((SELECT r.version FROM records r
-                                 WHERE full_key(r.kind, r.key_group, r.key_name)
-                                       = full_key(c.kind::smallint, c.key_group, c.key_name)), 0);
-  END IF;
+  FOR i IN 1..cardinality(kinds) LOOP
+    SELECT version INTO stored FROM records
+    WHERE full_key(kind, key_group, key_name) = full_key(kinds[i]::smallint, groups[i], names[i]);
+    IF coalesce(stored, 0) <> versions[i] THEN
+      PERFORM lose_race();
+    END IF;
+  END LOOP;
   IF jobs <> 0 OR triggers <> 0 THEN
     INSERT INTO tallies VALUES (jobs, triggers);
   END IF;
@@ -75,11 +75,9 @@ BEGIN
   new_version := nextval('versions');
   WITH written AS (
     INSERT INTO records
-    SELECT new_version, due, rank, kind, key_group, key_name, shortened(gate), type, shortened(owner),
-           shortened(calendar), definition, state
-    FROM (SELECT unnest(kinds), unnest(groups), unnest(names), unnest(dues), unnest(ranks), unnest(gates), unnest(types),
-                 unnest(owners), unnest(calendars), unnest(definitions), unnest(states))
-         c (kind, key_group, key_name, due, rank, gate, type, owner, calendar, definition, state)
+    SELECT new_version, dues[i], ranks[i], kinds[i], groups[i], names[i], shortened(gates[i]), types[i],
+           shortened(owners[i]), shortened(calendars[i]), definitions[i], states[i]
+    FROM generate_series(1, cardinality(kinds)) i
     RETURNING ctid)
   SELECT ARRAY(SELECT ctid FROM written) INTO new_locations;
 END $$;
@@ -93,8 +91,8 @@ DECLARE
   cut bigint;
 BEGIN
   INSERT INTO runs
-  SELECT nextval('run_ids'), *
-  FROM (SELECT unnest(end_times), unnest(outcomes), unnest(jobs), unnest(fire_ids), unnest(texts)) c;
+  SELECT nextval('run_ids'), end_times[i], outcomes[i], jobs[i], fire_ids[i], texts[i]
+  FROM generate_series(1, cardinality(texts)) i;
 
   -- One session at a time drops a bounded stretch, from where the last one stopped.
   cut := currval('run_ids') - history_limit;
