@@ -100,5 +100,18 @@ TEST_F(SqliteConnections, QueriesUseTheirIndexesWhateverWaitsElsewhere) {
   }
 }
 
+TEST_F(SqliteConnections, AnAnalysisOfTheFileWhileItWasSmallSlowsNothing) {
+  const auto store = open();
+  put_records(*store, {make_trigger(RecordKey{"first"}, noon, 1, mail_type, "holidays")});
+  Sql{path}.run("CREATE TABLE theirs (x); INSERT INTO theirs VALUES (1); ANALYZE");
+  Records records;
+  for (int i = 0; i < rows; ++i) records.push_back(make_trigger(numbered_key(i), noon, 1, mail_type, "holidays"));
+  put_records(*store, records);
+  expect_served_by(*store, "INTEGER PRIMARY KEY", [&](Transaction& transaction) {
+    EXPECT_EQ(transaction.due({{&mail_type, 1}, {}, noon, 10}).records.size(), 10U);
+  });
+  EXPECT_EQ(Sql{path}.run("SELECT tbl FROM sqlite_stat1"), "theirs");
+}
+
 }  // namespace
 }  // namespace tickwork::conformance

@@ -82,6 +82,23 @@ void Connection::execute(const std::string& sql) {
   if (sqlite3_exec(handle(), sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) throw_error(handle());
 }
 
+void Connection::begin_writing() {
+  for (;;) {
+    query("BEGIN IMMEDIATE").step();
+    if (!recent_.begin(number("PRAGMA data_version"))) return;
+    const std::int64_t schema = number("PRAGMA schema_version");
+    if (std::exchange(unanalysed_schema_, schema) == schema) return;
+    if (number("SELECT count(*) FROM sqlite_master WHERE name = 'sqlite_stat1'") == 0) return;
+    forget_statistics();
+  }
+}
+
+/// An ANALYZE of the file while a table of ours was small would have SQLite scan that table however large it grew. The
+/// statistics are loaded with the schema, so this is needed only when that has changed. It ends the transaction.
+void Connection::forget_statistics() {
+  execute("DELETE FROM sqlite_stat1 WHERE tbl GLOB 'tickwork_*'; COMMIT; PRAGMA writable_schema = RESET");
+}
+
 void Connection::roll_back() noexcept {
   if (sqlite3_get_autocommit(handle()) == 0) sqlite3_exec(handle(), "ROLLBACK", nullptr, nullptr, nullptr);
 }

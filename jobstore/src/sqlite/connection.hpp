@@ -114,6 +114,8 @@ class Connection {
   std::int64_t number(const char* sql);
   /// For statements that run once.
   void execute(const std::string& sql);
+  /// Begins a write transaction.
+  void begin_writing();
   /// Ends any transaction that is open.
   void roll_back() noexcept;
 
@@ -130,6 +132,7 @@ class Connection {
   };
 
   sqlite3_stmt* prepared(RecordKind table, const char* sql);
+  void forget_statistics();
   static int wait_for_lock(void* self, int waits);
 
   Duration busy_timeout_;
@@ -139,6 +142,8 @@ class Connection {
   std::array<boost::unordered_flat_map<const char*, Statement>, record_kinds.size()> statements_;
   RecordCodec codec_;
   RecentRecords recent_;
+  /// The schema's version when forget_statistics() last ran.
+  std::int64_t unanalysed_schema_ = -1;
 };
 
 /// `sql` with the name of the kind's table in place of each "@".

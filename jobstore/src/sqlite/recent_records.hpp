@@ -10,10 +10,12 @@ namespace tickwork::sqlite {
 /// for as long as no other connection commits.
 class RecentRecords {
  public:
-  /// At the start of each write transaction, with SQLite's count of other connections' commits.
-  void begin(std::int64_t data_version) {
-    if (std::exchange(data_version_, data_version) != data_version || has_uncommitted_) clear();
-    has_uncommitted_ = false;
+  /// At the start of each write transaction, with SQLite's count of other connections' commits. Returns whether
+  /// there have been any.
+  bool begin(std::int64_t data_version) {
+    const bool others_wrote = std::exchange(data_version_, data_version) != data_version;
+    if (std::exchange(has_uncommitted_, false) || others_wrote) clear();
+    return others_wrote;
   }
   void note_commit() { has_uncommitted_ = false; }
 

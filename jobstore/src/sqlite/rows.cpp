@@ -79,9 +79,10 @@ void read_by_key(Connection& connection, RecordKind kind, std::span<const std::s
         given.add(wanted[i], ids[wanted[i]].key.group(), ids[wanted[i]].key.name());
       },
       [&](const RowBuffer& /*given*/, std::size_t /*first*/) {
-        Query row = connection.query(
-            kind,
-            "SELECT id, definition, state, c0 FROM tickwork_given CROSS JOIN @ ON key_group = c1 AND key_name = c2");
+        Query row =
+            connection.query(kind,
+                             "SELECT id, definition, state, c0 FROM tickwork_given CROSS JOIN @ INDEXED BY @_key "
+                             "ON key_group = c1 AND key_name = c2");
         while (row.step()) {
           const auto at = static_cast<std::size_t>(row.integer(3));
           found[at] = decode_row(connection, kind, ids[at].key, row);

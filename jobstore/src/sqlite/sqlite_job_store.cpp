@@ -97,8 +97,7 @@ class FileTransaction final : public Transaction {
   FileTransaction(Database& database, Access access)
       : database_{database}, access_{access}, connection_{database.borrow(access)} {
     try {
-      connection_->query(access == Access::write ? "BEGIN IMMEDIATE" : "BEGIN").step();
-      if (access == Access::write) connection_->recent().begin(connection_->number("PRAGMA data_version"));
+      access == Access::write ? connection_->begin_writing() : void(connection_->query("BEGIN").step());
     } catch (...) {
       end();
       throw;
