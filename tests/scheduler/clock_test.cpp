@@ -73,6 +73,25 @@ TEST_P(Clocks, ACorrectionBringsBackARetryThatTheWrongClockPlannedAndNoOther) {
   EXPECT_EQ(start_times(), (Times{at("01-04 00:00"), at("01-05 00:02"), at("01-04 00:12"), at("01-06 00:00")}));
 }
 
+TEST_P(Clocks, WhatFollowsARunThatSpansACorrectionGoesByTheTrueTime) {
+  Log<TimePoint> attempts;
+  scheduler().register_job("failing", [&](JobExecutionContext& context) {
+    attempts.add(context.fire_time());
+    clock->sleep_for(30s, context.stop_token());
+    throw Error{"no luck"};
+  });
+  scheduler().schedule_job({.key = "retried", .type = "failing", .retry = RetryPolicy::fixed(2, 10min)},
+                           SimpleTrigger::after(0s));
+  scheduler().schedule_job(work("delayed", {{"seconds", 30}}), SimpleTrigger::fixed_delay(1min).times(2));
+  start();
+  clock->step(-24h);
+  clock->advance(1h);
+  EXPECT_EQ(attempts.all(), (Times{at("01-04 00:00"), at("01-03 00:10:30")}));
+  ASSERT_EQ(starts.size(), 2);
+  EXPECT_LE(start_times().back(), at("01-03 00:01:30"));
+  expect_empty_store();
+}
+
 TEST_P(Clocks, S13ASuspendIsNoStep) {
   clock->advance_to(at("01-04 23:00"));
   scheduler().schedule_job(work("daily"), cron("0 13 * * *"));

@@ -9,7 +9,6 @@ namespace {
 constexpr Duration smallest_step = std::chrono::seconds{2};
 /// A clock that has moved less than this since it was checked is not checked again.
 constexpr Duration trust_lasts{500};
-constexpr Duration large_step = std::chrono::hours{3};
 constexpr Duration hold_after_jump = std::chrono::minutes{2};
 constexpr TimePoint earliest_plausible_time = std::chrono::sys_days{std::chrono::year{2020} / 1 / 1};
 

@@ -57,7 +57,7 @@ class Ender {
     if (firing_.cancelled) {
       end({.outcome = Outcome::cancelled, .start_time = workspace_.now(), .end_time = workspace_.now()});
     } else if (trigger_) {
-      --owe_again(firing_.scheduled_time).attempt;
+      --owe_again_now().attempt;
     } else {
       workspace_.erase(RecordKind::firing, firing_.key());
     }
@@ -74,7 +74,7 @@ class Ender {
     }
     const bool may_run_again = job_ && trigger_ && ending.unschedule == Unschedule::nothing && !firing_.cancelled;
     if (may_run_again && run.outcome == Outcome::interrupted && !firing_.at_most_once) {
-      FiringRecord& owed = owe_again(firing_.scheduled_time);
+      FiringRecord& owed = owe_again_now();
       --owed.attempt;
       return add_run(std::move(run), workspace_.now());
     }
@@ -96,7 +96,7 @@ class Ender {
       ending.outcome = Outcome::abandoned;
     } else if (trigger_ && !firing_.at_most_once) {
       RunRecord run = run_of(firing_, ending);
-      ++owe_again(firing_.scheduled_time).interruptions;
+      ++owe_again_now().interruptions;
       return add_run(std::move(run), workspace_.now());
     }
     finish(run_of(firing_, ending), Unschedule::nothing);
@@ -111,8 +111,11 @@ class Ender {
     const int failures = firing_.failures + 1;
     if (failures >= policy.attempts) return {};
     const Duration wait = ending.retry_after.value_or(backoff(policy, failures, firing_.fencing_number));
-    return std::min(ending.end_time + std::max(wait, Duration::zero()), latest_time);
+    return std::min(workspace_.corrected(ending.end_time) + std::max(wait, Duration::zero()), latest_time);
   }
+
+  /// It keeps its place in the queue.
+  FiringRecord& owe_again_now() { return owe_again(workspace_.corrected(firing_.scheduled_time)); }
 
   FiringRecord& owe_again(TimePoint due) {
     FiringRecord& owed = workspace_.edit(firing_);

@@ -94,9 +94,12 @@ void plan_retries_from_true_time(Workspace& workspace) {
     if (runs.empty()) return;
     query.after = runs.back().id;
     for (const RunRecord& run : runs) {
+      if (!run.details.empty()) workspace.expect(RecordKind::firing, run.fire_id);
+    }
+    for (const RunRecord& run : runs) {
       const auto retry_time = run.details.empty() ? std::nullopt : run.to_job_run().retry_time;
       const auto* firing = retry_time ? workspace.find_readable<FiringRecord>(run.fire_id) : nullptr;
-      if (firing && !firing->node && firing->due == retry_time) {
+      if (firing && !firing->node && firing->due == retry_time && retry_time >= run.end_time) {
         workspace.edit(*firing).due = workspace.now() + (*retry_time - run.end_time);
       }
     }
@@ -193,6 +196,7 @@ void plan_after_run(Workspace& workspace, TriggerRecord& trigger, TimePoint end)
   const TimePoint after = std::max(end, trigger.previous.value_or(end));
   workspace.failure_of([&] { next = plan_of(workspace, trigger).next_after(after); });
   set_next(trigger, next);
+  if (workspace.is_by_wrong_clock(after)) workspace.failure_of([&] { plan_from_true_time(workspace, trigger); });
 }
 
 void plan_after_pause(Workspace& workspace, TriggerRecord& trigger) {
@@ -238,9 +242,9 @@ RecordKey replan_from_true_time(Workspace& workspace, const Scan& page) {
   for (const TriggerRecord* trigger : triggers.records) {
     for (const RecordKey& id : trigger->firings) {
       const auto* firing = workspace.find_readable<FiringRecord>(id);
-      if (firing && !firing->node && firing->due > now && (firing->scheduled_time > now || firing->gate)) {
-        workspace.edit(*firing).due = now;
-      }
+      if (!firing || firing->node || firing->due <= now) continue;
+      const bool awaits_retry = firing->failures > 0 && firing->due - now <= large_step;
+      if (firing->gate || (firing->scheduled_time > now && !awaits_retry)) workspace.edit(*firing).due = now;
     }
     // It must not keep a place at a gate for hours.
     if (trigger->gate && trigger->next > now) set_next(workspace.edit(*trigger), trigger->next);

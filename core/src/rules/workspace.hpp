@@ -13,6 +13,9 @@ namespace tickwork::detail {
 
 class DefinitionCache;
 
+/// A clock that is set back by more than this was wrong, and so was what it planned.
+inline constexpr Duration large_step = std::chrono::hours{3};
+
 /// The time by which one transaction decides.
 struct Moment {
   TimePoint now;
@@ -59,6 +62,9 @@ class Workspace {
 
   TimePoint now() const { return moment_.now; }
   bool clock_is_trusted() const { return moment_.trusted; }
+  /// Whether a moment that is past must have been read from a clock that has been corrected since.
+  bool is_by_wrong_clock(TimePoint past) const { return past - now() > large_step; }
+  TimePoint corrected(TimePoint past) const { return is_by_wrong_clock(past) ? now() : past; }
   const SchedulerOptions& options() const { return options_; }
   DefinitionCache& definitions() { return *definitions_; }
   /// For the reads that need not see this workspace's changes.
