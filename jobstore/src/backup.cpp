@@ -53,14 +53,18 @@ std::size_t walk_store(Transaction& transaction, const auto& visit) {
   for (const RecordKind kind : record_kinds) {
     if (kind == RecordKind::node) continue;
     for (Scan scan{.kind = kind, .limit = lines_per_batch};;) {
-      const std::vector<StoredRecord> page = transaction.scan(scan);
+      std::vector<StoredRecord> page = transaction.scan(scan);
       if (page.empty()) break;
+      scan.after = page.back().record->key();
+      // Like nodes, these belong to the schedulers that use the store, and each start writes them again.
+      std::erase_if(page, [&](const StoredRecord& stored) {
+        return kind == RecordKind::gate && stored.record->key().group() == retention_group;
+      });
       for (const StoredRecord& stored : page) {
         boost::hash_combine(digest, stored.record->key().hash());
         boost::hash_combine(digest, stored.version);
       }
       visit(page);
-      scan.after = page.back().record->key();
     }
   }
   return digest;
@@ -192,7 +196,7 @@ class Importer {
     while (read_line()) {
       if (line_.find('\0') != std::string::npos) throw InvalidArgument{"it has a NUL byte; an export is UTF-8 text"};
       if (line_.find_first_not_of(" \t\r") == std::string::npos) continue;
-      return parse_json(line_, most_line_values).as<JobData>("a line");
+      return parse_bounded_json(line_, most_line_values).as<JobData>("a line");
     }
     return std::nullopt;
   }

@@ -114,6 +114,18 @@ TEST_F(Backup, RunsUnderWayRunAgainOrAreReportedAndFreeTheirGates) {
   EXPECT_EQ(moved.get_job("saver")->saved_data, (JobData{{"seen", 0.1}}));
 }
 
+TEST(BackupOfLimits, TheHistorysLimitsStayWithEachStoreAndDoNotClash) {
+  const std::array stores{open_store("ram:"), open_store("ram:")};
+  for (const auto& store : stores) {
+    const auto clock = std::make_shared<ManualClock>(std::chrono::sys_days{std::chrono::year{2027} / 1 / 4});
+    Scheduler scheduler{store, {.clock = clock, .history_limit = SIZE_MAX}};
+    scheduler.start();
+    clock->settle();
+    ASSERT_EQ(store->begin(Access::read)->count(RecordKind::gate), 1);
+  }
+  EXPECT_EQ(refusal_of(*stores[1], exported(*stores[0])), "");
+}
+
 TEST_F(Backup, IdsGoOnAboveThoseImported) {
   const std::uint64_t far = first_id() * 2;
   Batch jump;

@@ -159,6 +159,9 @@ struct GateRecord final : RecordOf<RecordKind::gate> {
   std::vector<RecordKey> waiting_types;
 };
 
+/// Gates in this group bound no runs: they hold the limits of the history and of failures, where a scheduler set them.
+inline constexpr std::string_view retention_group = "keep";
+
 struct CalendarRecord final : RecordOf<RecordKind::calendar> {
   using RecordOf::RecordOf;
 

@@ -12,8 +12,8 @@
 
 namespace tickwork::detail {
 
-/// Applies the rules in transactions. Writes that arrive while a commit is under way share the next one, which the
-/// first of their callers makes on behalf of all; a write that finds the store idle waits for nothing. Thread-safe.
+/// Applies the rules in transactions. Writes that arrive while a commit is under way share the next one, which
+/// one of their callers makes on behalf of all; a write that finds the store idle waits for nothing. Thread-safe.
 /// Its memory is written all the time, and so shares no cache line with what the workers read.
 class alignas(cache_line) Committer {
  public:

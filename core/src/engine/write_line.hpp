@@ -39,8 +39,8 @@ class WriteLine {
     void wake() { sem_post(&woken); }
   };
 
-  /// Returns whether this thread leads.
-  bool join(Member& self) {
+  /// Returns whether this thread leads. A leader that threw would leave every other waiting for ever.
+  bool join(Member& self) noexcept {
     if (!line_.compare_exchange_strong(self.ahead, &leader_)) {
       sem_init(&self.woken, 0, 0);
       while (!line_.compare_exchange_weak(self.ahead, self.ahead ? &self : &leader_)) continue;

@@ -11,7 +11,7 @@ struct Bound {
   std::size_t SchedulerOptions::*option;
   std::size_t Retention::*result;
 
-  RecordKey key() const { return RecordKey{name, "keep"}; }
+  RecordKey key() const { return RecordKey{name, retention_group}; }
   std::size_t by_default() const { return SchedulerOptions{}.*option; }
 };
 

@@ -27,7 +27,7 @@ void read_request(RequestRecord& request) {
   if (request.text.size() > longest_request) {
     throw InvalidArgument{fmt::format("it has {} bytes; the limit is {}", request.text.size(), longest_request)};
   }
-  const auto fields = parse_json(request.text, most_request_values).as<JobData>("the request");
+  const auto fields = parse_bounded_json(request.text, most_request_values).as<JobData>("the request");
   for (const auto& [name, value] : fields) {
     if (name != "job" && name != "trigger" && name != "if_exists") {
       throw InvalidArgument{fmt::format(R"("{}" is not "job", "trigger" or "if_exists")", excerpt(name))};

@@ -108,7 +108,9 @@ class ValueBuilder {
 
 }  // namespace
 
-Value parse_json(std::string_view text, std::size_t most_values) {
+Value parse_json(std::string_view text) { return parse_bounded_json(text, SIZE_MAX); }
+
+Value parse_bounded_json(std::string_view text, std::size_t most_values) {
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   constexpr std::size_t wrapper_depth = 16;
   boost::json::parse_options options;
