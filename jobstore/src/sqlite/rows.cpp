@@ -58,11 +58,11 @@ Query select_page(Connection& connection, const Scan& scan) {
                             std::string_view{*scan.group}, group == *scan.group ? name : "", part,
                             group <= *scan.group ? limit : 0);
   }
-  return connection.query(
-      scan.kind,
-      "SELECT id, definition, state, key_name, key_group FROM @ WHERE (key_group, key_name) > (?, ?) "
-      "AND instr(key_name, ?) ORDER BY key_group, key_name LIMIT ?",
-      group, name, part, limit);
+  // SQLite seeks to the key, and yet compares it again for each row, unless the name has failed first.
+  return connection.query(scan.kind,
+                          "SELECT id, definition, state, key_name, key_group FROM @ WHERE instr(key_name, ?) AND "
+                          "(key_group, key_name) > (?, ?) ORDER BY key_group, key_name LIMIT ?",
+                          part, group, name, limit);
 }
 
 StoredRecord read_request(Connection& connection, const RecordKey& key) {
