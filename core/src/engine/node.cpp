@@ -109,6 +109,8 @@ Node::Turn Node::play(Workspace& workspace, const Agenda& agenda) {
   turn.clock_is_trusted = workspace.clock_is_trusted();
   const std::size_t writes_before = workspace.writes();
   const std::size_t runs_before = workspace.runs().size();
+  const bool reads_retention = agenda.tidies || !has_joined_;
+  if (reads_retention) expect_retention(workspace);
   workspace.expect(RecordKind::node, engine_.node_id);
   for (const auto& execution : ended_) expect_ending(workspace, *execution->claim.firing);
 
@@ -127,7 +129,7 @@ Node::Turn Node::play(Workspace& workspace, const Agenda& agenda) {
   // A run can be asked to stop in the commit that claims it, and the request is kept in this record.
   if (!own) workspace.create<NodeRecord>(engine_.node_id);
   if (!has_joined_) publish_retention(workspace);
-  workspace.retention = turn.retention = agenda.tidies || !has_joined_ ? read_retention(workspace) : retention_;
+  workspace.retention = turn.retention = reads_retention ? read_retention(workspace) : retention_;
 
   store_endings(workspace);
   turn.endings = ended_.size();

@@ -32,8 +32,11 @@ void publish_retention(Workspace& workspace) {
   }
 }
 
-Retention read_retention(Workspace& workspace) {
+void expect_retention(Workspace& workspace) {
   for (const Bound& bound : bounds) workspace.expect(RecordKind::gate, bound.key());
+}
+
+Retention read_retention(Workspace& workspace) {
   Retention retention;
   for (const Bound& bound : bounds) {
     const std::size_t own = workspace.options().*bound.option;

@@ -8,6 +8,8 @@ namespace tickwork::detail {
 
 /// For a scheduler that starts. A limit that it was given, unlike a default, is stored for those who were given none.
 void publish_retention(Workspace& workspace);
+/// Notes what read_retention will read.
+void expect_retention(Workspace& workspace);
 /// This scheduler's own limits; but where one is the default, the stored one, so that it drops nothing which another
 /// program meant to keep.
 Retention read_retention(Workspace& workspace);
