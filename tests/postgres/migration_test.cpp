@@ -3,6 +3,8 @@
 #include <fstream>
 #include <future>
 #include <sstream>
+#include <tickwork/scheduler.hpp>
+#include <tickwork/simple_trigger.hpp>
 
 #include "postgres/fixture.hpp"
 
@@ -75,6 +77,27 @@ TEST_F(PostgresMigration, OneThatFailsLeavesTheOldStoreWhole) {
   EXPECT_NE(message.find("cannot migrate it to format 2"), std::string::npos) << message;
   EXPECT_EQ(format(), "1");
   EXPECT_EQ(makeup_of("tickwork"), before);
+}
+
+TEST_F(PostgresMigration, ARoleThatWasGrantedTheFunctionsGetsTheNewOnes) {
+  server().sql(R"(CREATE ROLE old_reader; GRANT USAGE ON SCHEMA tickwork TO old_reader;
+                  GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA tickwork TO old_reader;
+                  ALTER DEFAULT PRIVILEGES REVOKE EXECUTE ON FUNCTIONS FROM PUBLIC)");
+  open_store(old_url);
+  server().sql("ALTER DEFAULT PRIVILEGES GRANT EXECUTE ON FUNCTIONS TO PUBLIC");
+  EXPECT_EQ(server().sql("SELECT count(*) FROM pg_proc WHERE pronamespace = 'tickwork'::regnamespace AND "
+                         "NOT has_function_privilege('old_reader', oid, 'EXECUTE')"),
+            "0");
+}
+
+TEST_F(PostgresMigration, AStoreThatIsPublishedForReplicationGoesOnWorking) {
+  server().sql("SET client_min_messages = error; CREATE PUBLICATION everything FOR ALL TABLES");
+  EXPECT_NO_THROW({
+    Scheduler scheduler{open_store(old_url)};
+    scheduler.schedule_job({.key = "added", .type = "tick"}, SimpleTrigger::after(std::chrono::hours{1}));
+    EXPECT_EQ(scheduler.delete_job("added"), Removal::removed);
+  });
+  server().sql("DROP PUBLICATION everything");
 }
 
 TEST_F(PostgresMigration, AProducerKeepsItsRights) {

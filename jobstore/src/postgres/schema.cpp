@@ -89,12 +89,36 @@ AS $$ SELECT int2send(kind) || key_group || decode('00', 'hex') || key_name $$;
 CREATE UNIQUE INDEX records_by_key ON records (full_key(kind, key_group, key_name)) WITH (deduplicate_items = off);
 -- Only a query that spells the condition this way can use it, so it never stands in for records_waiting.
 CREATE INDEX records_by_time ON records (due) WHERE length(gate) = 0;
+
+-- A table that is published for logical replication refuses deletes unless it has a primary key, or this.
+ALTER TABLE records REPLICA IDENTITY FULL;
+ALTER TABLE tallies REPLICA IDENTITY FULL;
+ALTER TABLE runs_dropped REPLICA IDENTITY FULL;
+ALTER TABLE tickwork_format REPLICA IDENTITY FULL;
 )sql";
 
 constexpr const char* retired_with_format_1_sql = R"sql(
 ALTER TABLE records DROP CONSTRAINT records_pkey;
 DROP FUNCTION stale_records, line_heads, claim_merged, guard_commit, require_unchanged, check_records, delete_records,
               update_records, insert_records;
+)sql";
+
+// Whoever had been allowed to read records is allowed the functions that are new.
+constexpr const char* carry_grants_sql = R"sql(
+DO $$
+DECLARE
+  step text;
+BEGIN
+  FOR step IN
+    SELECT format('GRANT EXECUTE ON FUNCTION %s TO %s', added.oid::regprocedure,
+                  CASE granted.grantee WHEN 0 THEN 'PUBLIC' ELSE granted.grantee::regrole::text END)
+    FROM pg_proc kept, aclexplode(kept.proacl) granted, pg_proc added
+    WHERE kept.oid = 'get_records'::regproc AND added.pronamespace = kept.pronamespace
+      AND added.proname NOT LIKE 'enqueue%'
+  LOOP
+    EXECUTE step;
+  END LOOP;
+END $$;
 )sql";
 
 // An advisory lock's first key is the oid of one of the store's own relations, so stores do not share any.
@@ -183,6 +207,6 @@ std::string common_sql() {
 
 std::string schema_sql() { return tables_sql + common_sql(); }
 
-std::string migration_sql() { return retired_with_format_1_sql + common_sql(); }
+std::string migration_sql() { return retired_with_format_1_sql + common_sql() + carry_grants_sql; }
 
 }  // namespace tickwork::postgres

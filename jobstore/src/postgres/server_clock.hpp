@@ -16,7 +16,9 @@ class ServerClock {
     const TimePoint latest = time + std::chrono::ceil<Duration>(now - asked) + Duration{1};
     const TimePoint reckoned = is_recent() ? at(now) : latest;
     time_ = reckoned < time ? latest : std::min(reckoned, latest);
-    noted_ = now;
+    // A slow answer, as after a reconnection, says too little to go by.
+    constexpr Milliseconds most_doubt{50};
+    noted_ = time_ == latest && now - asked > most_doubt ? std::nullopt : std::optional{now};
   }
 
   bool is_recent() const { return noted_ && std::chrono::steady_clock::now() - *noted_ < Milliseconds{100}; }

@@ -193,17 +193,13 @@ std::size_t Writer::insert(std::span<const Record* const> records) {
   return count;
 }
 
-/// This does not wait for the commit. If that fails, the entries are wrong guesses, and no worse.
 void Writer::cache_inserted(std::span<const Record* const> records, std::size_t bytes_each, const Rows& rows) {
   const Version version = rows.number(0, 0);
   const std::string_view locations = rows.bytes(0, 1);
-  std::vector<ClaimCache::Entry> entries;
-  entries.reserve(records.size());
   for (std::size_t i = 0; i < records.size(); ++i) {
     if (!is_worth_caching(*records[i])) continue;
-    entries.push_back({{Ref<const Record>{records[i]}, version}, Array::location_in(locations, i), bytes_each});
+    to_cache_.push_back({{Ref<const Record>{records[i]}, version}, Array::location_in(locations, i), bytes_each});
   }
-  database_.cache().put(layout_, entries);
 }
 
 std::size_t Writer::append(std::span<const RunRecord> runs, std::size_t history_limit) {
@@ -245,7 +241,10 @@ void Writer::commit(const std::optional<Hint>& hint) {
   if (hint) connection.post(Statement{"SELECT pg_notify($1, $2)", database_.channel(), to_payload(*hint)});
 
   const Reply reply = connection.try_finish(settings.timeout);
-  if (reply.results.size() > steps_before) return;
+  if (reply.results.size() > steps_before) {
+    if (!to_cache_.empty()) database_.cache().put(layout_, to_cache_);
+    return;
+  }
   if (reply.results.size() < steps_before && !reply.failure->is_silence()) reply.failure->raise(settings.name);
   throw OutcomeUnknown{
       fmt::format("{}: the change may or may not have been stored: {}", settings.name, reply.failure->message)};

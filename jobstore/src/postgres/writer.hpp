@@ -51,6 +51,8 @@ class Writer {
   Pool::Loan& loan_;
   std::size_t posted_bytes_ = 0;
   bool fills_cache_ = false;
+  /// Held back until the commit: after a crash, the server may give a lost row's version and location to another.
+  std::vector<ClaimCache::Entry> to_cache_;
   /// Known by the time that any insertion is answered.
   std::uint64_t layout_ = 0;
 };
