@@ -34,9 +34,11 @@ TEST_P(Declaring, ManyPairsTakeOneCommitOrNone) {
                                                    {work("a"), SimpleTrigger::every(2h).with_key("second")},
                                                    {work("b"), SimpleTrigger::every(3h).with_calendar("missing")}};
   EXPECT_THROW(scheduler().declare_all(pairs), Error);
+  pairs.back() = {work("a"), SimpleTrigger::every(3h)};
+  EXPECT_THROW(scheduler().declare_all(pairs), InvalidArgument) << "two triggers with one key";
   EXPECT_EQ(scheduler().status().jobs, 0);
 
-  pairs.back().second = SimpleTrigger::every(3h);
+  pairs.back().first = work("b");
   for (int boot = 0; boot < 2; ++boot) scheduler().declare_all(pairs);
   EXPECT_EQ(link().commits(), 1);
   EXPECT_EQ(scheduler().get_job("a")->trigger_count, 2);

@@ -4,6 +4,7 @@
 
 #include "engine/engine.hpp"
 #include "rules/catalog.hpp"
+#include "scheduler/batches.hpp"
 
 namespace tickwork {
 namespace {
@@ -50,20 +51,14 @@ void Scheduler::declare(const JobDetail& job, const Trigger& trigger) {
 }
 
 void Scheduler::declare_all(std::span<const std::pair<JobDetail, Trigger>> pairs) {
-  std::vector<std::pair<RecordKey, RecordKey>> keys;
-  for (const auto& [job, trigger] : pairs) {
-    check_job(job);
-    const RecordKey key = RecordKey::of(job.key);
-    keys.emplace_back(key, detail::key_of(trigger, key));
-  }
-  for (const auto& [job, trigger] : keys) note_declared(*engine_, job, trigger);
+  const std::vector<detail::PairKeys> keys = detail::check_pairs(pairs);
+  for (const auto& pair : keys) note_declared(*engine_, pair.job, pair.trigger);
   const RecordKey declarer{name()};
   engine_->write([&](detail::Workspace& workspace) {
-    for (const auto& [job, trigger] : keys) expect_pair(workspace, job, trigger);
+    for (const auto& pair : keys) expect_pair(workspace, pair.job, pair.trigger);
     for (std::size_t i = 0; i < pairs.size(); ++i) {
-      const auto& [job, trigger] = keys[i];
-      declare_job(workspace, job, pairs[i].first, declarer);
-      declare_trigger(workspace, job, trigger, pairs[i].second);
+      declare_job(workspace, keys[i].job, pairs[i].first, declarer);
+      declare_trigger(workspace, keys[i].job, keys[i].trigger, pairs[i].second);
     }
   });
 }

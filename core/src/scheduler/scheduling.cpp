@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <boost/unordered/unordered_flat_map.hpp>
-#include <boost/unordered/unordered_flat_set.hpp>
 #include <tickwork/limits.hpp>
 #include <tickwork/scheduler.hpp>
 
@@ -13,50 +11,21 @@
 #include "rules/claiming.hpp"
 #include "rules/ending.hpp"
 #include "rules/gates.hpp"
+#include "scheduler/batches.hpp"
 #include "scheduler/keys.hpp"
 
 namespace tickwork {
 namespace {
 
+using detail::check_batch_size;
+using detail::check_pairs;
 using detail::checked_key;
 using detail::checked_name;
+using detail::PairKeys;
 using detail::Workspace;
-
-struct PairKeys {
-  RecordKey job;
-  RecordKey trigger;
-  /// The first pair with this job.
-  std::size_t first_use;
-};
 
 /// Whoever takes a taken key for an error expects it to be free.
 Guess guess_for(IfExists if_exists) { return if_exists == IfExists::fail ? Guess::absence : Guess::time; }
-
-void check_batch_size(std::size_t size) {
-  if (size <= limits::batch_size) return;
-  throw InvalidArgument{fmt::format("there are more items than the limit of {} in one call", limits::batch_size)};
-}
-
-std::vector<PairKeys> check_pairs(std::span<const std::pair<JobDetail, Trigger>> pairs) {
-  check_batch_size(pairs.size());
-  std::vector<PairKeys> keys;
-  keys.reserve(pairs.size());
-  boost::unordered_flat_map<RecordKey, std::size_t, RecordKey::Hash> jobs{pairs.size()};
-  boost::unordered_flat_set<RecordKey, RecordKey::Hash> triggers{pairs.size()};
-  for (const auto& [job, trigger] : pairs) {
-    check_job(job);
-    const auto [known, is_new] = jobs.try_emplace(RecordKey::of(job.key), keys.size());
-    if (!is_new && pairs[known->second].first != job) {
-      throw InvalidArgument{detail::label(RecordKind::job, known->first) + " comes twice, with different details"};
-    }
-    const RecordKey& trigger_key =
-        keys.emplace_back(known->first, detail::key_of(trigger, known->first), known->second).trigger;
-    if (!triggers.insert(trigger_key).second) {
-      throw InvalidArgument{detail::label(RecordKind::trigger, trigger_key) + " comes twice"};
-    }
-  }
-  return keys;
-}
 
 std::vector<Removal> remove_each(detail::Engine& engine, const std::vector<Key>& keys,
                                  Removal (*remove)(Workspace&, const RecordKey&)) {
