@@ -52,9 +52,10 @@ class PostgresQueue : public PostgresTest, public ::testing::WithParamInterface<
 };
 
 TEST_P(PostgresQueue, AReaderSeesTheHeadInOrder) {
-  for (const std::size_t limit : {1, 7, 200, 5000}) {
+  for (const std::size_t limit : {1U, 7U, 200U, 5000U}) {
     const DueWork work = store->begin(Access::read)->due({types, {}, now, limit});
     std::vector<Turn> found;
+    found.reserve(work.records.size());
     for (const StoredRecord& stored : work.records) found.push_back(turn_of(*stored.record));
     EXPECT_EQ(found, std::vector(expected.data(), expected.data() + std::min(limit, expected.size()))) << limit;
     if (found.size() < limit) {
@@ -67,7 +68,7 @@ TEST_P(PostgresQueue, ClaimersShareItOutInOrder) {
   std::vector<std::unique_ptr<Transaction>> claimers;
   std::vector<Turn> found;
   std::set<RecordKey> keys;
-  for (const std::size_t limit : {30, 1, 2, 100, 3, 5000}) {
+  for (const std::size_t limit : {30U, 1U, 2U, 100U, 3U, 5000U}) {
     for (const StoredRecord& stored :
          claimers.emplace_back(store->begin(Access::write))->due({types, {}, now, limit}).records) {
       found.push_back(turn_of(*stored.record));

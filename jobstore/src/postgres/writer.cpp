@@ -149,7 +149,7 @@ void Writer::write(const Batch& batch, Reads& reads, Patience patience) {
   // A job comes just before the trigger that has its key, where a claim looks first.
   std::ranges::sort(insertions, [](const Record* one, const Record* other) {
     const auto order = one->key() <=> other->key();
-    return order != 0 ? order < 0 : one->kind() < other->kind();
+    return std::is_neq(order) ? std::is_lt(order) : one->kind() < other->kind();
   });
   in_statements(insertions, [&](std::span<const Record* const> rest) { return insert(rest); });
   in_statements(batch.runs, [&](std::span<const RunRecord> rest) { return append(rest, batch.history_limit); });
