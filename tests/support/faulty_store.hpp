@@ -39,9 +39,10 @@ class FaultyStore final : public JobStore {
 
   std::string name() const override { return real_->name(); }
   std::unique_ptr<Transaction> begin(Access access) override {
-    ++transactions_;
-    if (!reachable_) throw StoreUnavailable{"the store is out of reach"};
-    return std::make_unique<Forwarder>(*this, real_->begin(access));
+    return std::make_unique<Forwarder>(*this, reach().begin(access));
+  }
+  std::unique_ptr<Transaction> begin_guessing(Guess most) override {
+    return std::make_unique<Forwarder>(*this, reach().begin_guessing(most));
   }
   std::unique_ptr<Registration> announce(const RecordKey& node) override {
     if (liveness_ == Liveness::by_lease) return nullptr;
@@ -57,6 +58,12 @@ class FaultyStore final : public JobStore {
   }
 
  private:
+  JobStore& reach() {
+    ++transactions_;
+    if (!reachable_) throw StoreUnavailable{"the store is out of reach"};
+    return *real_;
+  }
+
   class Presence final : public Registration {
    public:
     explicit Presence(FaultyStore& store) : store_{store} {}
@@ -81,6 +88,7 @@ class FaultyStore final : public JobStore {
     std::vector<Backlog> backlog(TimePoint now, std::uint64_t limit) override { return real_->backlog(now, limit); }
     std::vector<RunRecord> history(const HistoryQuery& query) override { return real_->history(query); }
     std::uint64_t take_ids(std::size_t count) override { return real_->take_ids(count); }
+    void confirm() override { real_->confirm(); }
 
     void commit(Batch& batch) override {
       ++store_.commits_;
