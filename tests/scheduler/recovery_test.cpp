@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <set>
+#include <thread>
 
 #include "fixture.hpp"
 
@@ -194,6 +195,26 @@ TEST_P(Recovery, AtMostOnceWorkIsClaimedOnlyForAFreeThread) {
   await_takeover();
   EXPECT_EQ(starts.size(), 30);
   EXPECT_EQ(scheduler().get_failed_firings().items.size(), 1);
+}
+
+TEST_P(Recovery, AWriteThatTheStoreWillNotTakeFailsNoOtherInItsCommit) {
+  link().on_commit([](const Batch& batch) {
+    const auto is_too_large = [](const Change& change) { return change.id.key.name() == "too large"; };
+    if (std::ranges::any_of(batch.changes, is_too_large)) throw InvalidArgument{"too large"};
+    return FaultyStore::Fault::none;
+  });
+  constexpr int callers = 4;
+  constexpr int calls = 25;
+  const auto call = [&](int caller) {
+    for (int i = 0; i < calls; ++i) {
+      EXPECT_THROW(scheduler().add_job(work("too large")), InvalidArgument);
+      EXPECT_NO_THROW(scheduler().add_job(work(std::to_string(caller * calls + i))));
+    }
+  };
+  std::vector<std::jthread> threads(callers);
+  for (int caller = 0; auto& thread : threads) thread = std::jthread{call, caller++};
+  threads.clear();
+  EXPECT_EQ(scheduler().status().jobs, callers * calls);
 }
 
 TEST_P(Recovery, S17AnUnknownTypeWaitsWhole) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <random>
 #include <thread>
+#include <typeinfo>
 
 #include "rules/gates.hpp"
 
@@ -20,6 +21,24 @@ void back_off(int conflicts) {
   std::this_thread::sleep_for(Duration{std::uniform_int_distribution{0, bound}(random)});
 }
 
+/// Threads that catch one object race on it, as the thread sanitizer sees it. A store's own class is not sliced.
+template <class Kind, class... Others>
+std::exception_ptr copy_as(const StoreError& error) {
+  if (typeid(error) == typeid(Kind)) return std::make_exception_ptr(Kind{error.what()});
+  if constexpr (sizeof...(Others) > 0) return copy_as<Others...>(error);
+  return std::current_exception();
+}
+
+std::exception_ptr own_copy(const std::exception_ptr& failure) {
+  try {
+    std::rethrow_exception(failure);
+  } catch (const StoreError& error) {
+    return copy_as<StoreError, StoreUnavailable, OutcomeUnknown, Conflict>(error);
+  } catch (...) {
+    return std::current_exception();
+  }
+}
+
 }  // namespace
 
 void Committer::write(Write& write) {
@@ -32,6 +51,7 @@ void Committer::commit_group(Group& group) noexcept {
   for (int conflicts = 1;; ++conflicts) {
     std::exception_ptr failure;
     bool may_have_landed = false;
+    bool is_refused = false;
     try {
       try_to_commit_group(group, conflicts == 1);
       return workspace_.close();
@@ -40,17 +60,30 @@ void Committer::commit_group(Group& group) noexcept {
     } catch (const OutcomeUnknown&) {
       failure = std::current_exception();
       may_have_landed = true;
+    } catch (const InvalidArgument&) {
+      failure = std::current_exception();
+      is_refused = true;
     } catch (...) {
       failure = std::current_exception();
     }
     workspace_.close();
+    if (is_refused && group.size() > 1) return commit_each(group);
     if (may_have_landed) waker_.hint(earliest_time);
     for (Write* write : group) {
-      write->error = failure;
+      write->error = failure ? own_copy(failure) : nullptr;
       if (!may_have_landed) write->events.clear();
     }
     if (failure) return;
     back_off(conflicts);
+  }
+}
+
+/// For a group that the store will not take, as when it is too large: that must fail only the write at fault.
+void Committer::commit_each(const Group& group) noexcept {
+  for (Write* write : group) {
+    write->error = nullptr;
+    Group alone{write};
+    commit_group(alone);
   }
 }
 

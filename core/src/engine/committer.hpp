@@ -49,6 +49,7 @@ class alignas(cache_line) Committer {
   using Group = std::vector<Write*>;
 
   void commit_group(Group& group) noexcept;
+  void commit_each(const Group& group) noexcept;
   void try_to_commit_group(const Group& group, bool may_guess);
 
   JobStore& store_;
