@@ -23,6 +23,7 @@ Records numbered(int first, int count) {
 Batch writing_over(Transaction& transaction, const Records& records) {
   Batch batch = adding(records);
   std::vector<RecordId> ids;
+  ids.reserve(batch.changes.size());
   for (const Change& change : batch.changes) ids.push_back(change.id);
   std::vector<StoredRecord> found(ids.size());
   transaction.get(ids, found);
@@ -115,7 +116,7 @@ TEST_F(RedisShortcuts, ALargeCommitIsWholeWhicheverShortcutTheUserMayNotTake) {
     SCOPED_TRACE(rule);
     server.command({"ACL", "SETUSER", "default", "+@all", rule});
     commit_with(store, writing_over, numbered(0, many));
-    EXPECT_EQ(due_mail(*store.begin(Access::read), 2 * many).records.size(), many);
+    EXPECT_EQ(due_mail(*store.begin(Access::read), std::size_t{2} * many).records.size(), many);
     commit_with(store, erasing, numbered(0, many));
     EXPECT_EQ(server.command({"KEYS", key_in(url, "*:*")}), "");
   }
@@ -149,7 +150,7 @@ TEST_F(RedisShortcuts, AServerThatFillsUpTakesAllOfALargeCommitOrNone) {
     ASSERT_EQ(server.command({"ZCARD", key_in(url, "keys:firing")}), std::to_string(stored));
   }
   EXPECT_GT(refusals, 0);
-  EXPECT_EQ(store.begin(Access::read)->backlog(noon, 10 * many).at(0).count, stored);
+  EXPECT_EQ(store.begin(Access::read)->backlog(noon, std::uint64_t{10} * many).at(0).count, stored);
 
   server.command({"CONFIG", "SET", "maxmemory", "1"});
   commit_with(store, erasing, numbered(0, stored));

@@ -30,6 +30,7 @@ std::exception_ptr copy_as(const StoreError& error) {
 }
 
 std::exception_ptr own_copy(const std::exception_ptr& failure) {
+  if (!failure) return nullptr;
   try {
     std::rethrow_exception(failure);
   } catch (const StoreError& error) {
@@ -70,7 +71,7 @@ void Committer::commit_group(Group& group) noexcept {
     if (is_refused && group.size() > 1) return commit_each(group);
     if (may_have_landed) waker_.hint(earliest_time);
     for (Write* write : group) {
-      write->error = failure ? own_copy(failure) : nullptr;
+      write->error = own_copy(failure);
       if (!may_have_landed) write->events.clear();
     }
     if (failure) return;

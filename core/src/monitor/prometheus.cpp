@@ -117,7 +117,8 @@ std::string Monitor::prometheus_text(std::string_view hidden_group) const {
   try {
     Status status = scheduler_.status();
     if (!hidden_group.empty()) {
-      status.jobs -= std::min(status.jobs, scheduler_.get_jobs({.group = std::string{hidden_group}}).items.size());
+      const auto hidden = scheduler_.get_jobs({.group = std::string{hidden_group}, .limit = limits::page_size});
+      status.jobs -= std::min(status.jobs, hidden.items.size());
     }
     expose_status(out, status);
     const Activity last_hour = activity(std::chrono::seconds{10}, 360);
