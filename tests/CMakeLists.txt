@@ -10,6 +10,10 @@ function(tickwork_tests target)
 endfunction()
 
 file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
+  # These are about values and input, and have no race to find.
+  list(FILTER folders EXCLUDE REGEX "/(fixtures|fuzz|limits|triggers)/CMakeLists.txt$")
+endif()
 foreach(file IN LISTS folders)
   cmake_path(GET file PARENT_PATH folder)
   add_subdirectory(${folder})

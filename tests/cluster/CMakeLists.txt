@@ -19,5 +19,5 @@ endforeach()
 # The tests of one store share a server, so CTest runs the program as a whole.
 foreach(store sqlite postgres redis)
   add_test(NAME Cluster.${store} COMMAND cluster_tests ${store})
-  set_tests_properties(Cluster.${store} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77)
+  set_tests_properties(Cluster.${store} PROPERTIES TIMEOUT 900 COST 30 SKIP_RETURN_CODE 77)
 endforeach()

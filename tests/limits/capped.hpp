@@ -8,22 +8,13 @@
 #include <string>
 #include <tickwork/error.hpp>
 
-#ifndef __has_feature
-#define __has_feature(name) 0
-#endif
+#include "support/sanitizer.hpp"
 
 namespace tickwork {
 
 /// The size of input that is far past any limit.
 inline constexpr std::size_t huge_bytes = 100'000'000;
 inline constexpr std::size_t huge_depth = 100'000;
-
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || __has_feature(address_sanitizer) || \
-    __has_feature(thread_sanitizer)
-inline constexpr bool is_sanitized = true;
-#else
-inline constexpr bool is_sanitized = false;
-#endif
 
 /// Caps this process and its children.
 inline void cap_memory_and_time(rlim_t gibibytes) {

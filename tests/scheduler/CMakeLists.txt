@@ -15,5 +15,5 @@ endforeach()
 # One run for each store, so that each server starts once.
 foreach(store IN LISTS stores)
   add_test(NAME scheduler.${store} COMMAND scheduler_tests --gtest_filter=*/${store})
-  set_tests_properties(scheduler.${store} PROPERTIES TIMEOUT 1200)
+  set_tests_properties(scheduler.${store} PROPERTIES TIMEOUT 1200 COST 60)
 endforeach()

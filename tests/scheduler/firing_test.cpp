@@ -4,6 +4,7 @@
 #include <tickwork/records.hpp>
 
 #include "fixture.hpp"
+#include "support/sanitizer.hpp"
 
 namespace tickwork {
 
@@ -313,8 +314,8 @@ TEST_P(Firing, JitterSpreadsKeysAndIsStableForEach) {
 TEST_P(Firing, S33StorageStaysBounded) {
   options.history_limit = 100;
   options.failure_limit = 20;
-  // All 100,000 firings of the scenario pass on the store that is quick enough for that.
-  const auto length = GetParam() == "ram" ? 50'000s : 400s;
+  // All 100,000 firings of the scenario pass on the store, and in the build, that is quick enough for that.
+  const auto length = GetParam() == "ram" && !is_sanitized ? 50'000s : 400s;
   scheduler().remove_listener(told);
   scheduler().schedule_job(work("good"), SimpleTrigger::every(1s));
   scheduler().schedule_job(work("bad", {{"fail", true}}), SimpleTrigger::every(1s));
