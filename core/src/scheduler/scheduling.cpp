@@ -35,6 +35,10 @@ std::vector<Removal> remove_each(detail::Engine& engine, const std::vector<Key>&
   for (const Key& key : keys) checked.push_back(checked_key(key));
   return engine.write([&](Workspace& workspace) {
     for (const RecordKey& key : checked) expect_pair(workspace, key, key);
+    for (const RecordKey& key : checked) {
+      const auto* trigger = workspace.find_readable<TriggerRecord>(key);
+      if (trigger) workspace.expect(RecordKind::job, trigger->job);
+    }
     std::vector<Removal> answers;
     answers.reserve(checked.size());
     for (const RecordKey& key : checked) answers.push_back(remove(workspace, key));
